@@ -29,7 +29,7 @@ var rows = []string{
 	"git llm price",
 	"config",
 	"policy sandbox egress secret telemetry",
-	"fault mock",
+	"bound fault mock",
 }
 
 func rowOf(name string) int {

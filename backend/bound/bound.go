@@ -1,0 +1,124 @@
+// Package bound keeps a message from outside within the memory that Hecate has for it.
+// It judges only length and the number of JSON values, never meaning.
+package bound
+
+import (
+	"bufio"
+	"errors"
+	"io"
+)
+
+// maxValues bounds what a JSON text takes once it is decoded: two bytes of a list can become two hundred.
+const maxValues = 250_000
+
+// maxSkipped is how much of a line is read past before it is taken for endless.
+const maxSkipped = 128 << 20
+
+// What is wrong with a line.
+var (
+	ErrLong    = errors.New("the line is too long")
+	ErrCrowded = errors.New("the line holds more than 250,000 JSON values")
+	ErrEndless = errors.New("the line has not ended after 128 MiB")
+)
+
+// Crowded reports whether a JSON text has more than 250,000 values, without decoding it.
+func Crowded(text []byte) bool {
+	if len(text) <= maxValues {
+		return false
+	}
+	values, quoted := 0, false
+	for i := 0; i < len(text) && values <= maxValues; i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == ',' || c == '[' || c == '{'):
+			values++
+		}
+	}
+	return values > maxValues
+}
+
+// Lines reads a stream that has a message on each line.
+type Lines struct {
+	from  *bufio.Reader
+	limit int
+	// unended is set while a line that was too long has more to come.
+	unended bool
+}
+
+// NewLines takes lines of up to limit bytes, apart from the line break.
+func NewLines(from io.Reader, limit int) *Lines {
+	return &Lines{from: bufio.NewReaderSize(from, 64<<10), limit: limit}
+}
+
+// Next gives a line with its line break, or the last one with the stream's error.
+// With ErrLong or ErrCrowded it gives as much as it has read, and Skip must come next.
+func (l *Lines) Next() (line []byte, err error) {
+	for {
+		part, err := l.from.ReadSlice('\n')
+		line, l.unended = append(line, part...), errors.Is(err, bufio.ErrBufferFull)
+		length := len(line)
+		if err == nil {
+			length--
+		}
+		switch {
+		case length > l.limit:
+			return line, ErrLong
+		case l.unended:
+		case Crowded(line):
+			return line, ErrCrowded
+		default:
+			return line, err
+		}
+	}
+}
+
+// Refused reports whether an error of Next is about the line, and not about the stream.
+func Refused(err error) bool { return errors.Is(err, ErrLong) || errors.Is(err, ErrCrowded) }
+
+// Skip reads past the rest of a refused line, and gives its last bytes.
+func (l *Lines) Skip(line []byte) (end []byte, err error) {
+	const kept = 256
+	end = append(end, line[max(len(line)-kept, 0):]...)
+	for skipped := len(line); l.unended; {
+		part, err := l.from.ReadSlice('\n')
+		end = append(end, part[max(len(part)-kept, 0):]...)
+		end = end[max(len(end)-kept, 0):]
+		if l.unended = errors.Is(err, bufio.ErrBufferFull); !l.unended {
+			return end, err
+		}
+		if skipped += len(part); skipped > maxSkipped {
+			return end, ErrEndless
+		}
+	}
+	return end, nil
+}
+
+// Reader passes on the lines that are within bounds, for a library that would
+// take any. It gives each other line to refuse, whose error ends the stream.
+func (l *Lines) Reader(refuse func(line []byte, why error) error) io.Reader {
+	return &sieve{lines: l, refuse: refuse}
+}
+
+type sieve struct {
+	lines  *Lines
+	refuse func(line []byte, why error) error
+	unread []byte
+	err    error
+}
+
+func (s *sieve) Read(into []byte) (int, error) {
+	for len(s.unread) == 0 {
+		if s.unread = nil; s.err != nil {
+			return 0, s.err
+		}
+		if s.unread, s.err = s.lines.Next(); Refused(s.err) {
+			s.unread, s.err = nil, s.refuse(s.unread, s.err)
+		}
+	}
+	n := copy(into, s.unread)
+	s.unread = s.unread[n:]
+	return n, nil
+}
