@@ -21,20 +21,22 @@ var rows = []string{
 	"chat desktop schedule sample trace relay",
 	"engine",
 	"agent acp",
-	"attachment mcp",
+	"attachment mcp testbed",
 	"gateway",
 	"tool",
 	"store workspace checkpoint codeintel browser",
 	"run",
 	"git llm price",
 	"config",
-	"policy sandbox egress secret telemetry",
+	"policy sandbox egress secret telemetry test",
 	"bound fault mock",
 }
 
 func rowOf(name string) int {
 	return slices.IndexFunc(rows, func(row string) bool { return slices.Contains(strings.Fields(row), name) })
 }
+
+func forTests(name string) bool { return name == "mock" || name == "test" || name == "testbed" }
 
 func TestPackagesImportOnlyFromRowsBelowTheirOwn(t *testing.T) {
 	checked := 0
@@ -57,7 +59,7 @@ func TestPackagesImportOnlyFromRowsBelowTheirOwn(t *testing.T) {
 			imported := strings.Trim(spec.Path.Value, `"`)
 			name, ours := strings.CutPrefix(imported, "hecate/")
 			name, _, _ = strings.Cut(strings.TrimPrefix(name, "backend/"), "/")
-			if (ours && name != own && rowOf(name) <= rowOf(own)) || (ours && name == "mock") || strings.Contains(imported, "wailsapp") {
+			if (ours && name != own && rowOf(name) <= rowOf(own)) || (ours && forTests(name) && !forTests(own)) || strings.Contains(imported, "wailsapp") {
 				t.Errorf("%s must not import %s", path, imported)
 			}
 		}

@@ -19,6 +19,7 @@ import (
 	"hecate/backend/desktop"
 	"hecate/backend/mock"
 	"hecate/backend/sandbox"
+	"hecate/backend/test"
 )
 
 const asProgram = "HECATE_TEST_AS_PROGRAM"
@@ -32,31 +33,16 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-type address string
-
-func (a address) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	r.URL.Host, r.Host = string(a), string(a)
-	return http.DefaultTransport.RoundTrip(r)
-}
-
 func serve(t *testing.T) *client.Client {
-	cmd := exec.CommandContext(t.Context(), must(os.Executable()), "serve")
+	cmd := exec.CommandContext(t.Context(), test.Must(os.Executable()), "serve")
 	cmd.Env = append(mock.New(t, mock.Script()).Env(), asProgram+"=1", "PATH="+os.Getenv("PATH"), "HOME="+t.TempDir(), "HECATE_DATA_DIR="+t.TempDir(), "HECATE_ADDRESS=127.0.0.1:0")
-	out := must(cmd.StdoutPipe())
+	out := test.Must(cmd.StdoutPipe())
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = cmd.Wait() })
-	_, at, _ := strings.Cut(strings.TrimSpace(must(bufio.NewReader(out).ReadString('\n'))), "http://")
-	return client.New(address(at))
+	_, at, _ := strings.Cut(strings.TrimSpace(test.Must(bufio.NewReader(out).ReadString('\n'))), "http://")
+	return client.New(test.Address(at))
 }
 
 type notices chan notify.Notice
@@ -84,7 +70,7 @@ func TestAnExternalAgentsRequestIsInTheTrayAndCanOnlyBeRejectedFromItsNotificati
 	if err := os.WriteFile(filepath.Join(dir, "script.json"), []byte(script), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	must(client.Call[desktop.Preferences](t.Context(), c, http.MethodPatch, "/desktop", desktop.Preferences{Appearance: "system", NotifyApprovals: true, NotifyInFull: true}))
+	test.Must(client.Call[desktop.Preferences](t.Context(), c, http.MethodPatch, "/desktop", desktop.Preferences{Appearance: "system", NotifyApprovals: true, NotifyInFull: true}))
 	shown, states := make(notices, 8), make(chan State, 256)
 	a := &Attention{Client: c, Notifier: shown, InFront: func() bool { return false }, Open: func(string) {}, Reflect: func(s State) { states <- s }}
 	go a.Follow(t.Context())
@@ -96,10 +82,10 @@ func TestAnExternalAgentsRequestIsInTheTrayAndCanOnlyBeRejectedFromItsNotificati
 		}
 	}
 	waiting(0)
-	peer := acp.AgentSpec{Name: "Peer", Command: "node", Args: []string{must(filepath.Abs("../../backend/acp/testdata/peer.mjs")), dir}}
-	start := chat.NewSession{AgentID: must(client.Post[acp.Agent](t.Context(), c, "/agent-adapters", peer)).ID, SessionSettings: chat.SessionSettings{Workspace: t.TempDir()}}
-	path := "/chat/sessions/" + must(client.Post[chat.Session](t.Context(), c, "/chat/sessions", start)).ID
-	must(client.Post[chat.Session](t.Context(), c, path+"/messages?wait=false", chat.NewMessage{Content: "Go"}))
+	peer := acp.AgentSpec{Name: "Peer", Command: "node", Args: []string{test.Must(filepath.Abs("../../backend/acp/testdata/peer.mjs")), dir}}
+	start := chat.NewSession{AgentID: test.Must(client.Post[acp.Agent](t.Context(), c, "/agent-adapters", peer)).ID, SessionSettings: chat.SessionSettings{Workspace: t.TempDir()}}
+	path := "/chat/sessions/" + test.Must(client.Post[chat.Session](t.Context(), c, "/chat/sessions", start)).ID
+	test.Must(client.Post[chat.Session](t.Context(), c, path+"/messages?wait=false", chat.NewMessage{Content: "Go"}))
 
 	notice := next(t, shown)
 	if item := waiting(1)[0]; item != (Item{"Go", "/inbox/" + notice.ID}) || notice.Body != "Peer asks to run a command.\nFor: Go" || approves(notice) {
@@ -109,8 +95,8 @@ func TestAnExternalAgentsRequestIsInTheTrayAndCanOnlyBeRejectedFromItsNotificati
 	a.Choose(t.Context(), notice.ID, notify.Reject)
 	waiting(0)
 	type answer struct{ Status, Scope string }
-	if got := must(client.Get[answer](t.Context(), c, path+"/approvals/"+notice.ID)); got != (answer{"denied", "once"}) {
+	if got := test.Must(client.Get[answer](t.Context(), c, path+"/approvals/"+notice.ID)); got != (answer{"denied", "once"}) {
 		t.Errorf("the request is %+v", got)
 	}
-	must(client.Post[chat.Session](t.Context(), c, path+"/close", nil))
+	test.Must(client.Post[chat.Session](t.Context(), c, path+"/close", nil))
 }

@@ -12,12 +12,13 @@ import (
 	"hecate/backend/api"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func read[T any](p *page, method, path, body string) T {
 	p.t.Helper()
 	var reply api.Envelope[T]
-	must(p.t, json.Unmarshal([]byte(p.request(method, path, body)), &reply))
+	test.OK(p.t, json.Unmarshal([]byte(p.request(method, path, body)), &reply))
 	return reply.Data
 }
 
@@ -42,7 +43,7 @@ func TestWorkGoesOnInTheTrayAndIsApprovedFromANotification(t *testing.T) {
 	}), newScreen(t)
 	tray, power, server := s.panel(), s.logind(), s.dunst()
 	spec, err := json.Marshal(run.Spec{Prompt: name, WorkingDirectory: repository(s), WorkspaceMode: run.InPlace})
-	must(t, err)
+	test.OK(t, err)
 	hecate, page := s.open(binary(t), model.Env()...)
 	made := func(file string) bool {
 		_, err := os.Stat(filepath.Join(s.home, "greeter", file))
@@ -64,7 +65,7 @@ func TestWorkGoesOnInTheTrayAndIsApprovedFromANotification(t *testing.T) {
 	page.request("POST", task+"/start", "")
 	await(t, "the lock", func() bool { return power.taken.Load() == 1 })
 	closeWindow()
-	must(t, power.conn.Emit("/org/freedesktop/login1", "org.freedesktop.login1.Manager.PrepareForSleep", false))
+	test.OK(t, power.conn.Emit("/org/freedesktop/login1", "org.freedesktop.login1.Manager.PrepareForSleep", false))
 	await(t, "the lock to be taken again", func() bool { return power.taken.Load() == 2 })
 
 	// By default a notification holds no command and cannot approve, and dismissing it does nothing.
@@ -82,7 +83,7 @@ func TestWorkGoesOnInTheTrayAndIsApprovedFromANotification(t *testing.T) {
 	}
 
 	// The tray opens that approval, one key from done.
-	must(t, tray.click("Review: Tidy my__notes").Err)
+	test.OK(t, tray.click("Review: Tidy my__notes").Err)
 	s.focused(title)
 	page.shows("touch first")
 	page.await("the card to take keys", func() bool {

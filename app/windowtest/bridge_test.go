@@ -10,6 +10,7 @@ import (
 
 	"hecate/backend/api"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func TestAssetServerDoesNotServeTheAPI(t *testing.T) {
@@ -66,7 +67,7 @@ func TestFollowingAgainReplacesTheStream(t *testing.T) {
 func TestOnlyWebLinksReachTheBrowser(t *testing.T) {
 	s := newScreen(t)
 	opener := s.write("bin/xdg-open", "#!/bin/sh\necho \"$1\" >>\"$HOME/opened\"\n")
-	must(t, os.Chmod(opener, 0o700))
+	test.OK(t, os.Chmod(opener, 0o700))
 	s.write(".profile", `PATH="$HOME/bin:$PATH"`) // the login shell's PATH takes over soon after the launch
 	_, page := s.open(binary(t), "SHELL=/bin/sh", "PATH="+filepath.Dir(opener)+":"+os.Getenv("PATH"))
 	const web = "https://example.invalid/wiki/Go_(language)"

@@ -14,6 +14,8 @@ import (
 
 	"github.com/godbus/dbus/v5"
 	"github.com/godbus/dbus/v5/prop"
+
+	"hecate/backend/test"
 )
 
 const notifications, notificationsPath = "org.freedesktop.Notifications", "/org/freedesktop/Notifications"
@@ -21,9 +23,9 @@ const notifications, notificationsPath = "org.freedesktop.Notifications", "/org/
 // service connects to the screen's bus under a name, and answers with the given methods.
 func (s *screen) service(name string, path dbus.ObjectPath, face string, methods map[string]any) *dbus.Conn {
 	conn, err := dbus.Connect(s.bus)
-	must(s.t, err)
+	test.OK(s.t, err)
 	s.t.Cleanup(func() { _ = conn.Close() })
-	must(s.t, conn.ExportMethodTable(methods, path, face))
+	test.OK(s.t, conn.ExportMethodTable(methods, path, face))
 	await(s.t, "the name "+name, func() bool {
 		reply, err := conn.RequestName(name, dbus.NameFlagDoNotQueue)
 		return err == nil && reply == dbus.RequestNameReplyPrimaryOwner
@@ -46,7 +48,7 @@ func (s *screen) panel() *panel {
 		return nil
 	}})
 	_, err := prop.Export(p.conn, path, prop.Map{name: {"IsStatusNotifierHostRegistered": {Value: true}}})
-	must(s.t, err)
+	test.OK(s.t, err)
 	return p
 }
 
@@ -63,10 +65,10 @@ type menuEntry struct {
 
 func (p *panel) menu() (labels []string, ids []int32) {
 	var root menuEntry
-	must(p.t, p.call("GetLayout", int32(0), int32(-1), []string{}).Store(new(uint32), &root))
+	test.OK(p.t, p.call("GetLayout", int32(0), int32(-1), []string{}).Store(new(uint32), &root))
 	for _, child := range root.Children {
 		var entry menuEntry
-		must(p.t, child.Store(&entry))
+		test.OK(p.t, child.Store(&entry))
 		if label, _ := entry.Properties["label"].Value().(string); label != "" && entry.Properties["visible"].Value() != false {
 			labels, ids = append(labels, label), append(ids, entry.ID)
 		}
@@ -134,7 +136,7 @@ type dunst struct {
 
 func (s *screen) dunst() *dunst {
 	menu := s.write("menu.sh", "#!/bin/sh\ncat >\"$HOME/offered\"\ngrep -F -f \"$HOME/choice\" \"$HOME/offered\"\n")
-	must(s.t, os.Chmod(menu, 0o700))
+	test.OK(s.t, os.Chmod(menu, 0o700))
 	config := s.write("dunstrc", fmt.Sprintf("[global]\nmarkup = full\ndmenu = %s\n[urgency_normal]\ntimeout = 0\n", menu))
 	d := &dunst{s, s.run(s.command("dunst", "-conf", config, "-print"))}
 	d.displays(0)
@@ -160,7 +162,7 @@ func (d *dunst) press(button string) {
 }
 
 func (d *dunst) quit() {
-	must(d.t, d.server.cmd.Process.Signal(syscall.SIGTERM))
+	test.OK(d.t, d.server.cmd.Process.Signal(syscall.SIGTERM))
 	<-d.server.ended
 }
 
@@ -184,5 +186,5 @@ func (s *screen) stubborn() *stubborn {
 func (s *stubborn) press(number uint32, action string) {
 	s.t.Helper()
 	await(s.t, fmt.Sprint("notification ", number), func() bool { return s.shown.Load() >= number })
-	must(s.t, s.conn.Emit(notificationsPath, notifications+".ActionInvoked", number, action))
+	test.OK(s.t, s.conn.Emit(notificationsPath, notifications+".ActionInvoked", number, action))
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/gorilla/websocket"
+
+	"hecate/backend/test"
 )
 
 // inspector speaks the little of WebKit's remote inspector protocol that it takes to run a script.
@@ -56,8 +58,8 @@ func inspect(t testing.TB, address string) *inspector {
 		return err == nil && strings.Contains(string(listing), "wails://")
 	})
 	conn, reply, err := websocket.DefaultDialer.Dial("ws://"+address+"/socket/1/1/WebPage", nil)
-	must(t, err)
-	must(t, reply.Body.Close())
+	test.OK(t, err)
+	test.OK(t, reply.Body.Close())
 	t.Cleanup(func() { _ = conn.Close() })
 	i := &inspector{t: t, conn: conn}
 	for i.target == "" {
@@ -67,8 +69,8 @@ func inspect(t testing.TB, address string) *inspector {
 }
 
 func (i *inspector) read() (m message) {
-	must(i.t, i.conn.SetReadDeadline(time.Now().Add(patience)))
-	must(i.t, i.conn.ReadJSON(&m))
+	test.OK(i.t, i.conn.SetReadDeadline(time.Now().Add(patience)))
+	test.OK(i.t, i.conn.ReadJSON(&m))
 	return m
 }
 
@@ -78,13 +80,13 @@ func (i *inspector) send(script string, args ...any) {
 	literals := make([]any, len(args))
 	for n, arg := range args {
 		literal, err := json.Marshal(arg)
-		must(i.t, err)
+		test.OK(i.t, err)
 		literals[n] = literal
 	}
 	i.lastID++
 	call, err := json.Marshal(message{ID: i.lastID, Method: "Runtime.evaluate", Params: params{Expression: fmt.Sprintf(script, literals...), ReturnByValue: true}})
-	must(i.t, err)
-	must(i.t, i.conn.WriteJSON(message{ID: i.lastID, Method: "Target.sendMessageToTarget", Params: params{TargetID: i.target, Message: string(call)}}))
+	test.OK(i.t, err)
+	test.OK(i.t, i.conn.WriteJSON(message{ID: i.lastID, Method: "Target.sendMessageToTarget", Params: params{TargetID: i.target, Message: string(call)}}))
 }
 
 // evaluate sends a script, and gives its value.
@@ -94,14 +96,14 @@ func evaluate[T any](i *inspector, script string, args ...any) (value T) {
 	var answer message
 	for answer.ID != i.lastID {
 		if m := i.read(); m.Method == "Target.dispatchMessageFromTarget" {
-			must(i.t, json.Unmarshal([]byte(m.Params.Message), &answer))
+			test.OK(i.t, json.Unmarshal([]byte(m.Params.Message), &answer))
 		}
 	}
 	if answer.Result.WasThrown {
 		i.t.Fatalf("%s threw %s", script, answer.Result.Result.Description)
 	}
 	if result := answer.Result.Result.Value; result != nil {
-		must(i.t, json.Unmarshal(result, &value))
+		test.OK(i.t, json.Unmarshal(result, &value))
 	}
 	return value
 }

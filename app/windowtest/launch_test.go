@@ -12,6 +12,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"hecate/backend/test"
 )
 
 const title = "Hecate"
@@ -47,10 +49,10 @@ func (s *screen) run(cmd *exec.Cmd, env ...string) *process {
 	p.cmd.Env = slices.Concat(s.env, []string{"HECATE_DATA_DIR=" + s.dataDir(), "PROVIDER_OLLAMA_BASE_URL=" + nothing.URL,
 		"PROVIDER_LMSTUDIO_BASE_URL=" + nothing.URL, "PROVIDER_LLAMACPP_BASE_URL=" + nothing.URL}, env)
 	log, err := os.Create(p.log)
-	must(t, err)
+	test.OK(t, err)
 	defer log.Close()
 	p.cmd.Stdout, p.cmd.Stderr = log, log
-	must(t, p.cmd.Start())
+	test.OK(t, p.cmd.Start())
 	go func() {
 		_ = p.cmd.Wait()
 		close(p.ended)
@@ -68,8 +70,8 @@ func (s *screen) run(cmd *exec.Cmd, env ...string) *process {
 // open launches the program and attaches to its page.
 func (s *screen) open(program string, env ...string) (*process, *page) {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
-	must(s.t, err)
-	must(s.t, free.Close())
+	test.OK(s.t, err)
+	test.OK(s.t, free.Close())
 	inspector := free.Addr().String()
 	p := s.launch(program, append(env, "WEBKIT_INSPECTOR_HTTP_SERVER="+inspector)...)
 	return p, attach(s, inspector)
@@ -77,7 +79,7 @@ func (s *screen) open(program string, env ...string) (*process, *page) {
 
 func (p *process) output() string {
 	output, err := os.ReadFile(p.log)
-	must(p.t, err)
+	test.OK(p.t, err)
 	return string(output)
 }
 

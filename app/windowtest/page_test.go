@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"hecate/backend/api"
+	"hecate/backend/test"
 )
 
 // page is the interface, as a user sees and works it.
@@ -71,7 +72,7 @@ type geometry struct{ x, y, width, height int }
 
 func (p *page) geometry() (g geometry) {
 	_, err := fmt.Sscanf(p.screen.query("getwindowgeometry", "--shell", p.window), "WINDOW=%d\nX=%d\nY=%d\nWIDTH=%d\nHEIGHT=%d", new(int), &g.x, &g.y, &g.width, &g.height)
-	must(p.t, err)
+	test.OK(p.t, err)
 	return g
 }
 

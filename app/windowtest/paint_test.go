@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"hecate/backend/test"
 )
 
 // launchTo gives the milliseconds from the launch to each entry of the page's timeline, by its own clock.
@@ -23,7 +25,7 @@ func launchTo(s *screen, program string, entries ...string) (times []float64) {
 		})
 		times = append(times, at-float64(launched.UnixMilli()))
 	}
-	must(s.t, process.cmd.Process.Signal(syscall.SIGTERM))
+	test.OK(s.t, process.cmd.Process.Signal(syscall.SIGTERM))
 	<-process.ended
 	return times
 }

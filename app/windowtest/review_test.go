@@ -8,6 +8,7 @@ import (
 
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func TestATerminalIsTypedIntoAndItsWorkIsReviewedAndApplied(t *testing.T) {
@@ -16,10 +17,10 @@ func TestATerminalIsTypedIntoAndItsWorkIsReviewedAndApplied(t *testing.T) {
 		mock.Calls(mock.Call{Name: "terminal_open", Arguments: `{"command":"echo Ready; read name; echo \"# by $name\" >> greet.sh; echo Signed; cat"}`}),
 		mock.Calls(mock.Shell("true")))), newScreen(t)
 	spec, err := json.Marshal(run.Spec{Prompt: title, WorkingDirectory: repository(s)})
-	must(t, err)
+	test.OK(t, err)
 	_, page := s.open(binary(t), model.Env()...)
 	var task struct{ Data run.Task }
-	must(t, json.Unmarshal([]byte(page.request("POST", "/tasks", string(spec))), &task))
+	test.OK(t, json.Unmarshal([]byte(page.request("POST", "/tasks", string(spec))), &task))
 	page.request("POST", "/tasks/"+task.Data.ID+"/start", "")
 
 	page.click(title)

@@ -14,17 +14,12 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"hecate/backend/test"
 )
 
 // patience is long because it is only ever used up by a test that fails.
 const patience = 45 * time.Second
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func holdsSoon(condition func() bool) bool {
 	for began := time.Now(); time.Since(began) < patience; time.Sleep(25 * time.Millisecond) {
@@ -77,15 +72,15 @@ func newScreen(t testing.TB) *screen {
 
 func (s *screen) write(name, content string) string {
 	path := filepath.Join(s.home, name)
-	must(s.t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(s.t, os.WriteFile(path, []byte(content), 0o600))
+	test.OK(s.t, os.MkdirAll(filepath.Dir(path), 0o700))
+	test.OK(s.t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }
 
 func (s *screen) read(name string) string {
 	s.t.Helper()
 	content, err := os.ReadFile(filepath.Join(s.home, name))
-	must(s.t, err)
+	test.OK(s.t, err)
 	return string(content)
 }
 
@@ -99,8 +94,8 @@ func (s *screen) command(name string, args ...string) *exec.Cmd {
 func (s *screen) start(name string, args ...string) string {
 	cmd := s.command(name, args...)
 	stdout, err := cmd.StdoutPipe()
-	must(s.t, err)
-	must(s.t, cmd.Start())
+	test.OK(s.t, err)
+	test.OK(s.t, cmd.Start())
 	stop := func() { _ = cmd.Process.Signal(syscall.SIGTERM) }
 	s.t.Cleanup(func() {
 		stop()

@@ -9,24 +9,25 @@ import (
 	"testing"
 
 	"hecate/backend/api"
+	"hecate/backend/test"
 )
 
 func TestSettingsAndTheWindowsShapeHoldAtOnceAndAfterARestart(t *testing.T) {
 	s := newScreen(t)
 	hecate, page := s.open(binary(t))
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	test.OK(t, err)
 	url := "http://" + taken.Addr().String()
 	dark := func() bool {
 		return evaluate[string](page.inspector, `getComputedStyle(document.documentElement).colorScheme`) == "dark"
 	}
 	models := func(token string) int {
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url+"/v1/models", nil)
-		must(t, err)
+		test.OK(t, err)
 		request.Header.Set("Authorization", "Bearer "+token)
 		reply, err := http.DefaultClient.Do(request)
-		must(t, err)
-		must(t, reply.Body.Close())
+		test.OK(t, err)
+		test.OK(t, reply.Body.Close())
 		return reply.StatusCode
 	}
 
@@ -44,7 +45,7 @@ func TestSettingsAndTheWindowsShapeHoldAtOnceAndAfterARestart(t *testing.T) {
 	page.fill("Port", strconv.Itoa(taken.Addr().(*net.TCPAddr).Port))
 	page.point("input", "Open the API")
 	page.shows("address already in use", "Choose another port")
-	must(t, taken.Close())
+	test.OK(t, taken.Close())
 	page.click("Try again")
 	page.shows("Listening at "+url, "OPENAI_BASE_URL")
 	token := read[api.Connection](page, "GET", "/loopback", "").Token

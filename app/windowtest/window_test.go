@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"hecate/backend/api"
+	"hecate/backend/test"
 )
 
 const question = "Quit Hecate?"
@@ -22,7 +23,7 @@ func startWork(p *page, m *model) string {
 	p.request("POST", "/settings/providers", fmt.Sprintf(`{"name":"Scripted","base_url":%q}`, m.url))
 	var task api.Envelope[struct{ ID string }]
 	spec := fmt.Sprintf(`{"prompt":"Fix the greeting","working_directory":%q}`, repository(p.screen))
-	must(p.t, json.Unmarshal([]byte(p.request("POST", "/tasks", spec)), &task))
+	test.OK(p.t, json.Unmarshal([]byte(p.request("POST", "/tasks", spec)), &task))
 	p.request("POST", "/tasks/"+task.Data.ID+"/start", "")
 	p.await("the model to be called", func() bool { return m.calls.Load() == 1 })
 	return "/tasks/" + task.Data.ID
@@ -54,7 +55,7 @@ func TestALaunchAtLoginStaysInTheTrayUntilItIsOpened(t *testing.T) {
 	s.run(s.command(binary(t), "--background"))
 	tray.lists("Nothing needs you", "Open Hecate", "Quit")
 	await(t, "the window to be out of sight", func() bool { return len(s.windows(title)) == 0 })
-	must(t, tray.click("Open Hecate").Err)
+	test.OK(t, tray.click("Open Hecate").Err)
 	s.focused(title)
 }
 
@@ -75,14 +76,14 @@ func TestClosingWithWorkRunningAsksFirst(t *testing.T) {
 	_, page = s.open(binary(t))
 	awaitStatus(page, task, "cancelled")
 	var stopped api.Envelope[[]struct{ ID string }]
-	must(t, json.Unmarshal([]byte(page.request("GET", task+"/runs", "")), &stopped))
+	test.OK(t, json.Unmarshal([]byte(page.request("GET", task+"/runs", "")), &stopped))
 	close(m.goOn)
 	page.request("POST", task+"/runs/"+stopped.Data[0].ID+"/resume", "")
 	awaitStatus(page, task, "awaiting_approval")
 }
 
 func TestWindowClosesWithoutAskingWhenTheProcessIsToldToStop(t *testing.T) {
-	terminate := func(hecate *process, _ *page) { must(hecate.t, hecate.cmd.Process.Signal(syscall.SIGTERM)) }
+	terminate := func(hecate *process, _ *page) { test.OK(hecate.t, hecate.cmd.Process.Signal(syscall.SIGTERM)) }
 	for name, stop := range map[string]func(*process, *page){
 		"signal": terminate,
 		// The window may be gone before the inspector has answered.
@@ -142,7 +143,7 @@ func TestRecoveredNilDereferenceLeavesTheWindowAlive(t *testing.T) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	hecate, page := s.open(program, "HECATE_SOFTWARE_RENDERING=1")
-	must(t, hecate.cmd.Process.Signal(syscall.SIGUSR2))
+	test.OK(t, hecate.cmd.Process.Signal(syscall.SIGUSR2))
 	await(t, "the recovery", func() bool { return strings.Contains(hecate.output(), "recovered from runtime error") })
 	page.request("GET", "/tasks", "")
 }

@@ -12,6 +12,7 @@ import (
 	"hecate/backend/mock"
 	"hecate/backend/policy"
 	"hecate/backend/run"
+	"hecate/backend/testbed"
 	"hecate/backend/tool"
 )
 
@@ -37,15 +38,7 @@ func (r *filesRig) approve() {
 	})
 }
 
-func (r *filesRig) until(holds func(run.Run) bool) {
-	for watcher := r.Store.Watch(); ; {
-		_, commit := watcher.Next()
-		if holds(r.latest()) {
-			return
-		}
-		<-commit
-	}
-}
+func (r *filesRig) until(holds func(run.Run) bool) { testbed.Until(r.t, r.Store, r.latest, holds) }
 
 func TestTextReachesTheModelByToolsWithinItsBudgetAndIsStoredNowhereElse(t *testing.T) {
 	r := newFilesRig(t, reading("read", `search ,"query":"needle"`, `read ,"offset":9000`, `read ,"max_bytes":30000`, `read ,"offset":1`, `read ,"offset":99999`))

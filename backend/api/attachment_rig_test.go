@@ -19,14 +19,10 @@ import (
 
 	"hecate/backend/attachment"
 	"hecate/backend/chat"
-	"hecate/backend/config"
 	"hecate/backend/engine"
-	"hecate/backend/gateway"
 	"hecate/backend/mock"
 	"hecate/backend/run"
-	"hecate/backend/secret"
-	"hecate/backend/store"
-	"hecate/backend/trace"
+	"hecate/backend/test"
 )
 
 // seer is a provider with a model that sees and one that does not, which keeps the requests as they came.
@@ -63,7 +59,7 @@ func (s *seer) serve(t *testing.T, answer func(mock.Request) mock.Reply) string 
 				m.(map[string]any)["content"] = fmt.Sprint(parts)
 			}
 		}
-		r.Body = io.NopCloser(bytes.NewReader(given(json.Marshal(request))))
+		r.Body = io.NopCloser(bytes.NewReader(test.Must(json.Marshal(request))))
 		model.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
@@ -78,19 +74,11 @@ func (s *seer) heard() []string {
 
 func (s *seer) last() string { return s.heard()[len(s.heard())-1] }
 
-// given stops the tests where a step that is not under test fails.
-func given[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // filesRig is the API over HTTP, with one chat and two providers.
 type filesRig struct {
 	*API
 	t             *testing.T
-	env           *config.Env
+	environ       []string
 	first, second seer
 	server        *httptest.Server
 	folder, chat  string
@@ -105,7 +93,7 @@ func newFilesRig(t *testing.T, answer func(mock.Request) mock.Reply, environ ...
 	for _, name := range []string{"OLLAMA", "LMSTUDIO", "LLAMACPP", "VLLM"} {
 		environ = append(environ, "PROVIDER_"+name+"_BASE_URL="+first+"/absent")
 	}
-	r.env = given(config.Read(environ))
+	r.environ = environ
 	r.boot()
 	t.Cleanup(func() { r.stop() })
 	r.chat = r.newChat()
@@ -113,21 +101,19 @@ func newFilesRig(t *testing.T, answer func(mock.Request) mock.Reply, environ ...
 }
 
 func (r *filesRig) boot() {
-	ctx, keys := r.t.Context(), secret.New("")
-	rt := Runtime{Store: given(store.Open(ctx, r.env.SQLitePath, r.env.BackupDir())), Config: config.New(r.env, config.Defaults(), func(config.Settings) error { return nil })}
-	rt.Gateway = given(gateway.New(ctx, rt.Store, rt.Config, keys, nil))
-	rt.Tracer = given(trace.New(ctx, rt.Store, r.env.Telemetry, keys, "test"))
-	rt.Engine = given(engine.New(ctx, rt.Store, rt.Config, keys, rt.Gateway))
-	rt.Attachments = given(attachment.New(ctx, rt.Store, rt.Gateway))
+	ctx := r.t.Context()
+	rt, b := bedded(r.t, r.environ)
+	rt.Engine = test.Must(engine.New(ctx, rt.Store, rt.Config, b.Keys, rt.Gateway))
+	rt.Attachments = test.Must(attachment.New(ctx, rt.Store, rt.Gateway))
 	rt.Engine.Equip(rt.Attachments.Kit)
-	rt.Chats = given(chat.New(ctx, rt.Store, rt.Config, rt.Engine, rt.Gateway, rt.Attachments))
-	given(0, rt.Engine.Recover(ctx))
+	rt.Chats = test.Must(chat.New(ctx, rt.Store, rt.Config, rt.Engine, rt.Gateway, rt.Attachments))
+	test.OK(r.t, rt.Engine.Recover(ctx))
 	r.API = New(rt)
 	r.server = httptest.NewServer(r.API)
 	r.stop = func() {
 		quit := rt.Engine.Quit()
 		r.server.Close()
-		given(0, errors.Join(quit, rt.Chats.Close(), rt.Attachments.Close(), rt.Tracer.Close(), rt.Gateway.Close(), rt.Store.Close()))
+		test.OK(r.t, errors.Join(quit, rt.Chats.Close(), rt.Attachments.Close(), rt.Tracer.Close(), b.Close()))
 	}
 }
 
@@ -144,12 +130,12 @@ type filesReply struct {
 
 func (r *filesRig) ask(route, body string, contentType ...string) filesReply {
 	method, path, _ := strings.Cut(route, " ")
-	request := given(http.NewRequestWithContext(r.t.Context(), method, r.server.URL+Prefix+path, strings.NewReader(body)))
+	request := test.Must(http.NewRequestWithContext(r.t.Context(), method, r.server.URL+Prefix+path, strings.NewReader(body)))
 	request.Header["Content-Type"] = contentType
 	response, err := r.server.Client().Do(request)
-	given(0, err)
+	test.OK(r.t, err)
 	defer response.Body.Close()
-	return filesReply{r.t, response.StatusCode, response.Header, string(given(io.ReadAll(response.Body)))}
+	return filesReply{r.t, response.StatusCode, response.Header, string(test.Must(io.ReadAll(response.Body)))}
 }
 
 func (r filesReply) is(status int, holding ...string) filesReply {
@@ -173,15 +159,15 @@ func holds(t *testing.T, body string, texts ...string) {
 
 func dataOf[T any](reply filesReply) T {
 	var envelope Envelope[T]
-	given(0, json.Unmarshal([]byte(reply.body), &envelope))
+	test.OK(reply.t, json.Unmarshal([]byte(reply.body), &envelope))
 	return envelope.Data
 }
 
 func (r *filesRig) offer(name, content string) filesReply {
 	var body strings.Builder
 	form := multipart.NewWriter(&body)
-	given(io.WriteString(given(form.CreateFormFile("file", name)), content))
-	given(0, form.Close())
+	test.Must(io.WriteString(test.Must(form.CreateFormFile("file", name)), content))
+	test.OK(r.t, form.Close())
 	return r.ask("POST "+r.chat+"/attachments", body.String(), form.FormDataContentType())
 }
 
@@ -192,31 +178,31 @@ func (r *filesRig) attach(name, content string) string {
 
 // say sends a message, with more of its fields as JSON.
 func (r *filesRig) say(fields string, ids ...string) filesReply {
-	return r.ask("POST "+r.chat+"/messages", fmt.Sprintf(`{"content":"Look.","attachment_ids":%s,%s}`, given(json.Marshal(append([]string{}, ids...))), fields))
+	return r.ask("POST "+r.chat+"/messages", fmt.Sprintf(`{"content":"Look.","attachment_ids":%s,%s}`, test.Must(json.Marshal(append([]string{}, ids...))), fields))
 }
 
 func (r *filesRig) latest() run.Run {
-	return given(r.Store.Chat(r.t.Context(), strings.TrimPrefix(r.chat, "/chat/sessions/"))).Latest
+	return test.Must(r.Store.Chat(r.t.Context(), strings.TrimPrefix(r.chat, "/chat/sessions/"))).Latest
 }
 
 // stored is every row of every table but that of the bodies, and all that the API says of the latest run.
 func (r *filesRig) stored() string {
-	db := given(sql.Open("sqlite", r.env.SQLitePath))
+	db := test.Must(sql.Open("sqlite", r.Config.SQLitePath))
 	defer db.Close()
 	cells := func(query string) (all []string) {
-		rows := given(db.QueryContext(r.t.Context(), query))
+		rows := test.Must(db.QueryContext(r.t.Context(), query))
 		defer rows.Close()
 		for rows.Next() {
-			row := make([]any, len(given(rows.Columns())))
+			row := make([]any, len(test.Must(rows.Columns())))
 			for i := range row {
 				row[i] = new(sql.NullString)
 			}
-			given(0, rows.Scan(row...))
+			test.OK(r.t, rows.Scan(row...))
 			for _, cell := range row {
 				all = append(all, cell.(*sql.NullString).String)
 			}
 		}
-		return given(all, rows.Err())
+		return test.Must(all, rows.Err())
 	}
 	all := []string{r.ask("GET "+r.chat, "").is(200).body}
 	for _, table := range cells("SELECT name FROM sqlite_schema WHERE type = 'table' AND name <> 'attachment_bodies'") {
@@ -231,6 +217,6 @@ func (r *filesRig) stored() string {
 
 func pngOf(width, height int) string {
 	var out strings.Builder
-	given(0, png.Encode(&out, image.NewGray(image.Rect(0, 0, width, height))))
+	test.Must(0, png.Encode(&out, image.NewGray(image.Rect(0, 0, width, height))))
 	return out.String()
 }

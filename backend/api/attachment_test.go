@@ -14,6 +14,7 @@ import (
 	"hecate/backend/attachment"
 	"hecate/backend/mock"
 	"hecate/backend/store"
+	"hecate/backend/test"
 )
 
 const (
@@ -70,9 +71,9 @@ func TestAMessageClaimsItsFilesOrNoneAndTheyGoWithTheChat(t *testing.T) {
 	r.say(`"provider":"first","model":"blind"`, ids[0], picture).is(422, "chat.image_capability_required")
 	var heavy []string
 	for i := range 3 { // only their records are large
-		file := given(r.Store.Attachment(t.Context(), ids[0]))
+		file := test.Must(r.Store.Attachment(t.Context(), ids[0]))
 		file.ID, file.Size = fmt.Sprint("att_heavy", i), attachment.MaxFileBytes
-		heavy = append(heavy, given(file.ID, r.Store.AddAttachment(file.ChatID, file.Attachment, []byte("x"), store.Quota{Chat: 1 << 30, Total: 1 << 30, Drafts: 99})))
+		heavy = append(heavy, test.Must(file.ID, r.Store.AddAttachment(file.ChatID, file.Attachment, []byte("x"), store.Quota{Chat: 1 << 30, Total: 1 << 30, Drafts: 99})))
 	}
 	r.say(seeing, heavy...).is(413, "chat.attachment_too_large")
 	if r.latest().ID != "" {
@@ -83,7 +84,7 @@ func TestAMessageClaimsItsFilesOrNoneAndTheyGoWithTheChat(t *testing.T) {
 	r.say(keyed, ids[0], picture).is(200, `"replay":true`)
 	r.say(seeing, ids[0]).is(409, "chat.attachment_in_use")
 	r.ask("DELETE "+r.chat+"/attachments/"+ids[0], "").is(409, "chat.attachment_in_use")
-	given(0, r.Store.SweepAttachments(time.Now().Add(time.Hour), []string{ids[1]}))
+	test.OK(t, r.Store.SweepAttachments(time.Now().Add(time.Hour), []string{ids[1]}))
 	r.ask("GET "+r.chat+"/attachments/"+ids[0]+"/content", "").is(200)
 	r.ask("DELETE "+r.chat, "").is(204)
 	for _, id := range ids {
@@ -110,11 +111,11 @@ func TestFullGatesRefuseAtOnceAndAStalledUploadLosesItsPlace(t *testing.T) {
 	r.ask(content, "").is(200)
 
 	transferTimeout = 10 * time.Millisecond
-	conn := given((&net.Dialer{}).DialContext(t.Context(), "tcp", r.server.Listener.Addr().String()))
+	conn := test.Must((&net.Dialer{}).DialContext(t.Context(), "tcp", r.server.Listener.Addr().String()))
 	defer conn.Close()
 	fmt.Fprintf(conn, "POST %s/attachments HTTP/1.1\r\nHost: hecate\r\nContent-Length: 99\r\n\r\n{", Prefix+r.chat)
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
-	given(0, err)
+	test.OK(t, err)
 	defer response.Body.Close()
 	if transferTimeout = time.Minute; response.StatusCode != http.StatusRequestTimeout || !response.Close {
 		t.Errorf("%+v", response)

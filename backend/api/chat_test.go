@@ -12,15 +12,16 @@ import (
 	"hecate/backend/mock"
 	"hecate/backend/schedule"
 	"hecate/backend/store"
+	"hecate/backend/test"
 )
 
 func TestAChatsTurnOutlivesItsRequestAndIsFollowedToItsEnd(t *testing.T) {
 	r := newFilesRig(t, mock.Script(mock.Calls(mock.Call{Name: "file_write", Arguments: `{"path":"sub/a.txt","content":"one\n"}`})))
 	r.Scheduler = schedule.New(r.Store, r.Engine, r.Config)
 	open := func(ctx context.Context, method, path, body string) (*http.Response, error) {
-		return r.server.Client().Do(given(http.NewRequestWithContext(ctx, method, r.server.URL+Prefix+r.chat+path, strings.NewReader(body))))
+		return r.server.Client().Do(test.Must(http.NewRequestWithContext(ctx, method, r.server.URL+Prefix+r.chat+path, strings.NewReader(body))))
 	}
-	stream := given(open(t.Context(), "GET", "/stream", "")) //nolint:bodyclose // the next line does
+	stream := test.Must(open(t.Context(), "GET", "/stream", "")) //nolint:bodyclose // the next line does
 	defer stream.Body.Close()
 	const message = `{"content":"Write it.","client_request_id":"k","provider":"first","model":"coder"}`
 	connected, drop := context.WithCancel(t.Context())

@@ -8,6 +8,7 @@ import (
 	"hecate/backend/chat"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func (r *filesRig) sh(script string) {
@@ -55,7 +56,7 @@ func TestDiscardTakesOnlyWhatWasReviewedAndOnlyWhileTheFolderIsQuiet(t *testing.
 	task := dataOf[run.Task](r.ask("POST /tasks", fmt.Sprintf(`{"prompt":"Go.","working_directory":%q,"workspace_mode":"in_place","requested_provider":"first","requested_model":"sees"}`, r.folder+"/src")).is(200))
 	started := dataOf[run.Run](r.ask("POST /tasks/"+task.ID+"/start", "").is(200))
 	becomes := func(status run.Status) {
-		r.until(func(run.Run) bool { return given(r.Store.Run(t.Context(), started.ID)).Status == status })
+		r.until(func(run.Run) bool { return test.Must(r.Store.Run(t.Context(), started.ID)).Status == status })
 	}
 	becomes(run.Awaiting)
 	look(`"reason":"busy"`)

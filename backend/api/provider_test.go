@@ -6,38 +6,23 @@ import (
 	"strings"
 	"testing"
 
-	"hecate/backend/config"
-	"hecate/backend/gateway"
 	"hecate/backend/mock"
-	"hecate/backend/secret"
-	"hecate/backend/store"
+	"hecate/backend/test"
+	"hecate/backend/testbed"
 	"hecate/backend/trace"
 )
 
 func providerAPI(t *testing.T, environ ...string) *API {
-	env, err := config.Read(append(environ, "HECATE_DATA_DIR="+t.TempDir()))
-	if err != nil {
-		t.Fatal(err)
-	}
-	db, err := store.Open(t.Context(), env.SQLitePath, env.BackupDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	cfg := config.New(env, config.Defaults(), func(config.Settings) error { return nil })
-	models, err := gateway.New(t.Context(), db, cfg, secret.New(""), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	tracer, err := trace.New(t.Context(), db, env.Telemetry, secret.New(""), "test")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := errors.Join(tracer.Close(), models.Close(), db.Close()); err != nil {
-			t.Error(err)
-		}
-	})
-	return New(Runtime{Config: cfg, Store: db, Gateway: models, Tracer: tracer})
+	rt, b := bedded(t, append(environ, "HECATE_DATA_DIR="+t.TempDir()))
+	t.Cleanup(func() { test.OK(t, errors.Join(rt.Tracer.Close(), b.Close())) })
+	return New(rt)
+}
+
+// bedded is the least that the API runs on.
+func bedded(t *testing.T, environ []string) (Runtime, *testbed.Bed) {
+	b := testbed.Open(t, environ)
+	tracer := test.Must(trace.New(t.Context(), b.Store, b.Config.Telemetry, b.Keys, "test"))
+	return Runtime{Config: b.Config, Store: b.Store, Gateway: b.Gateway, Tracer: tracer}, b
 }
 
 func TestProviderIsSetUpPricedProbedAndBilledWithoutShowingASecret(t *testing.T) {

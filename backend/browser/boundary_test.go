@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"hecate/backend/egress"
+	"hecate/backend/test"
 )
 
 func TestInspectionRunsNoScriptAndStaysAtOnePinnedOrigin(t *testing.T) {
@@ -43,10 +44,10 @@ func TestInspectionRunsNoScriptAndStaysAtOnePinnedOrigin(t *testing.T) {
 		return dial(ctx, network, address)
 	}
 	text := report(t, v)
-	has(t, text, `heading "Static"`, `Title: "Shop"`, "Final URL: "+named+"/page\n", "a request to http://"+other, `checkbox "Gift" [disabled] [checked]`,
+	test.Has(t, text, `heading "Static"`, `Title: "Shop"`, "Final URL: "+named+"/page\n", "a request to http://"+other, `checkbox "Gift" [disabled] [checked]`,
 		`textbox "Card"`, "404 (Not Found) "+named+`/missing.png"`, "The rest of the page is left out")
-	lacks(t, text, "Failed:", "Scripted", "hush")
-	lacks(t, s.log(), "/ran")
+	test.Lacks(t, text, "Failed:", "Scripted", "hush")
+	test.Lacks(t, s.log(), "/ran")
 	if len(text) > 2*snapshotBytes {
 		t.Errorf("the report has %d bytes", len(text))
 	}
@@ -116,15 +117,15 @@ func TestScriptsGetOnlyGetAndHeadAtTheirOrigin(t *testing.T) {
 	})
 	text := report(t, visit(t, s.URL, click("button", "Probe"), await("heading", "Done")))
 	for name := range strings.FieldsSeq("get head cookie small") {
-		has(t, text, `"`+name+` worked"`)
+		test.Has(t, text, `"`+name+` worked"`)
 	}
 	for name := range strings.FieldsSeq("post delete foreign worker inline shared service socket far events transport peer clipboard confirm large") {
-		has(t, text, `"`+name+` refused"`)
+		test.Has(t, text, `"`+name+` refused"`)
 	}
-	has(t, text, "a POST request", "a WebSocket", `dismissed: "Sure?"`)
-	lacks(t, text, "Failed:", "hush", "Console")
-	has(t, s.log(), "HEAD /head")
-	lacks(t, s.log(), "POST", "DELETE", "/worker.js", "/socket", "/events")
+	test.Has(t, text, "a POST request", "a WebSocket", `dismissed: "Sure?"`)
+	test.Lacks(t, text, "Failed:", "hush", "Console")
+	test.Has(t, s.log(), "HEAD /head")
+	test.Lacks(t, s.log(), "POST", "DELETE", "/worker.js", "/socket", "/events")
 }
 
 // withOpeners fails the test if the browser hands an address to another program.
@@ -133,7 +134,7 @@ func withOpeners(t *testing.T, v Visit) Visit {
 	opener := "touch " + dir + "/opened"
 	for name, script := range map[string]string{"xdg-settings": opener, "xdg-email": opener, "browser": "PATH=" + dir + `:$PATH exec ` + v.Executable + ` "$@"`} {
 		// Written by a child, since a file that this process had open as another test forked could not be run.
-		must(exec.Command("sh", "-c", `printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0"`, filepath.Join(dir, name), script).Output())
+		test.Must(exec.Command("sh", "-c", `printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0"`, filepath.Join(dir, name), script).Output())
 	}
 	t.Cleanup(func() {
 		if _, err := os.Stat(filepath.Join(dir, "opened")); err == nil {
@@ -156,9 +157,9 @@ func TestAClickThatWouldLeaveTheBoundaryFailsTheFlow(t *testing.T) {
 		"an address that starts with m": `<a role=button href="mailto:hush">Go</a>`,
 	}
 	flows(t, withOpeners(t, visit(t, s.URL, click("button", "Go"), await("button", "Go"))), s, pages, func(blocked, text string) {
-		has(t, text, "Failed: action 1 failed: the page asked for "+blocked, ChangedWarning, `2. Wait for the button "Go": not tried`)
-		lacks(t, text, "hush")
-		lacks(t, s.log(), "/second")
+		test.Has(t, text, "Failed: action 1 failed: the page asked for "+blocked, ChangedWarning, `2. Wait for the button "Go": not tried`)
+		test.Lacks(t, text, "hush")
+		test.Lacks(t, s.log(), "/second")
 	})
 }
 

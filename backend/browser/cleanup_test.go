@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"hecate/backend/egress"
+	"hecate/backend/test"
 )
 
 // stuck serves a page whose script never returns, and says when one is about to start.
@@ -35,12 +36,12 @@ func TestOneDeadlineEndsTheBrowser(t *testing.T) {
 func TestNothingOutlivesAKilledHecate(t *testing.T) {
 	t.Parallel()
 	if address := os.Getenv("VISIT_URL"); address != "" {
-		t.Fatal(Visit{Executable: Discover()[0].Target, Profiles: os.Getenv("VISIT_PROFILES"), Timeout: time.Minute, URL: must(ParseURL(address)),
+		t.Fatal(Visit{Executable: Discover()[0].Target, Profiles: os.Getenv("VISIT_PROFILES"), Timeout: time.Minute, URL: test.Must(ParseURL(address)),
 			Actions: []Action{await("heading", "Never")}, Dial: egress.Rules{AllowPrivate: true}.DialContext}.Run(t.Context()))
 	}
 	address, running := stuck(t)
 	profiles := visit(t, address).Profiles
-	child := exec.Command(must(os.Executable()), "-test.run=^"+t.Name()+"$")
+	child := exec.Command(test.Must(os.Executable()), "-test.run=^"+t.Name()+"$")
 	child.Env = append(os.Environ(), "VISIT_URL="+address, "VISIT_PROFILES="+profiles)
 	if err := child.Start(); err != nil {
 		t.Fatal(err)
@@ -78,13 +79,13 @@ func TestVisitsShareNothingAndCancellingEndsOnlyItsOwnBrowser(t *testing.T) {
 	})
 	v := visit(t, s.URL+"/first", await("heading", "Found 0"))
 	stale := filepath.Join(v.Profiles, "crashed", "data")
-	if err := errors.Join(os.MkdirAll(stale, 0o700), os.Symlink(fmt.Sprint(must(os.Hostname()), "-", os.Getpid()), filepath.Join(stale, "SingletonLock"))); err != nil {
+	if err := errors.Join(os.MkdirAll(stale, 0o700), os.Symlink(fmt.Sprint(test.Must(os.Hostname()), "-", os.Getpid()), filepath.Join(stale, "SingletonLock"))); err != nil {
 		t.Fatal(err)
 	}
 	defer os.RemoveAll(filepath.Dir(stale))
 
 	second := v
-	second.URL = must(ParseURL(s.URL + "/second"))
+	second.URL = test.Must(ParseURL(s.URL + "/second"))
 	go func() {
 		defer close(ended)
 		if _, err := v.Run(ctx); !errors.Is(err, context.Canceled) {
@@ -93,7 +94,7 @@ func TestVisitsShareNothingAndCancellingEndsOnlyItsOwnBrowser(t *testing.T) {
 	}()
 	select {
 	case <-running:
-		lacks(t, report(t, second), "Failed")
+		test.Lacks(t, report(t, second), "Failed")
 	case <-ended:
 	}
 	cancel()
@@ -107,7 +108,7 @@ func TestAProgramThatIsNoBrowserFailsWithItsOwnWords(t *testing.T) {
 	if err := os.WriteFile(v.Executable, []byte("#!/bin/sh\nsetsid sleep 600 &\necho no libnss in $HOME >&2\n"), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	has(t, report(t, v), "the browser quit early, saying: no libnss in its profile")
+	test.Has(t, report(t, v), "the browser quit early, saying: no libnss in its profile")
 }
 
 func TestAProfileIsMadeOnlyOnALocalDisk(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"hecate/backend/test"
 )
 
 func TestEachSystemHasPlacesForFourBrowsers(t *testing.T) {
@@ -18,13 +20,13 @@ func TestEachSystemHasPlacesForFourBrowsers(t *testing.T) {
 		"windows": {"/programs/Google/Chrome/", "/local/Chromium/", "/programs/Microsoft/Edge/", "/local/BraveSoftware/"},
 	} {
 		all := fmt.Sprint(places(system, func(name string) string { return env[name] }))
-		has(t, all, want...)
-		lacks(t, all, "/tools")
+		test.Has(t, all, want...)
+		test.Lacks(t, all, "/tools")
 	}
 }
 
 func TestDiscoveryRunsNothingAndAChangedLinkNeedsANewChoice(t *testing.T) {
-	dir := must(filepath.EvalSymlinks(t.TempDir()))
+	dir := test.Must(filepath.EvalSymlinks(t.TempDir()))
 	at := func(name string) string { return filepath.Join(dir, name) }
 	script := []byte("#!/bin/sh\ntouch " + at("ran"))
 	if err := errors.Join(os.WriteFile(at("one"), script, 0o700), os.WriteFile(at("two"), script, 0o700), os.WriteFile(at("text"), nil, 0o600),
@@ -46,12 +48,12 @@ func TestDiscoveryRunsNothingAndAChangedLinkNeedsANewChoice(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, _, err := found[0].Check()
-	has(t, fmt.Sprint(err), "another program")
+	test.Has(t, fmt.Sprint(err), "another program")
 }
 
 func TestAnAcceptedURLHoldsNoSecretAndKeepsItsOrigin(t *testing.T) {
 	for text, want := range map[string]string{"HTTP://Example.COM:80/a": "http://example.com", "https://[::1]:8443": "https://[::1]:8443", "https://a.test:80": "https://a.test:80"} {
-		if got := Origin(must(ParseURL(text))); got != want {
+		if got := Origin(test.Must(ParseURL(text))); got != want {
 			t.Errorf("%s has the origin %s", text, got)
 		}
 	}

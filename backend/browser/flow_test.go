@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"hecate/backend/test"
 )
 
 func TestAFlowClicksForRealAndFollowsASecurePage(t *testing.T) {
@@ -24,8 +26,8 @@ func TestAFlowClicksForRealAndFollowsASecurePage(t *testing.T) {
 	}
 	t.Setenv("SSL_CERT_FILE", roots)
 	text := report(t, visit(t, s.URL, click("checkbox", "Gift wrap"), click("button", "Pay"), await("link", "Receipt"), click("link", "Receipt"), await("heading", "Thank you")))
-	has(t, text, `heading "Cart"`, `heading "https:true"`, `heading "Thank you"`, "Final URL: "+s.URL+"/receipt\n", `Title: "Receipt"`, `5. Wait for the heading "Thank you": done`)
-	lacks(t, text, "Failed:", "Warning", "hush")
+	test.Has(t, text, `heading "Cart"`, `heading "https:true"`, `heading "Thank you"`, "Final URL: "+s.URL+"/receipt\n", `Title: "Receipt"`, `5. Wait for the heading "Thank you": done`)
+	test.Lacks(t, text, "Failed:", "Warning", "hush")
 }
 
 func TestATargetThatIsNotPlainlyThereIsNotClicked(t *testing.T) {
@@ -43,9 +45,9 @@ func TestATargetThatIsNotPlainlyThereIsNotClicked(t *testing.T) {
 	}
 	flows(t, visit(t, s.URL, click("button", "Start"), click("button", "Buy")), s, pages, func(reason, text string) {
 		failure, _, _ := strings.Cut(text, "\n")
-		has(t, failure, "action 2 failed", reason)
-		has(t, text, ChangedWarning, `1. Click the button "Start": done`, `2. Click the button "Buy": failed`, `heading "Started"`)
-		has(t, s.log(), "/press/1")
-		lacks(t, s.log(), "/press/2")
+		test.Has(t, failure, "action 2 failed", reason)
+		test.Has(t, text, ChangedWarning, `1. Click the button "Start": done`, `2. Click the button "Buy": failed`, `heading "Started"`)
+		test.Has(t, s.log(), "/press/1")
+		test.Lacks(t, s.log(), "/press/2")
 	})
 }

@@ -17,18 +17,12 @@ import (
 
 	"hecate/backend/egress"
 	"hecate/backend/sandbox"
+	"hecate/backend/test"
 )
 
 func TestMain(m *testing.M) {
 	sandbox.BecomeHelper()
 	os.Exit(m.Run())
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 // site serves pages on loopback, and remembers what it was asked.
@@ -69,7 +63,7 @@ func (s *site) log() string {
 
 // bystander gives an address of ours, and fails the test if a connection or a datagram arrives there.
 func bystander(t *testing.T) (tcp, udp string) {
-	stream, packets := must(net.Listen("tcp4", "127.0.0.1:0")), must(net.ListenPacket("udp4", "127.0.0.1:0"))
+	stream, packets := test.Must(net.Listen("tcp4", "127.0.0.1:0")), test.Must(net.ListenPacket("udp4", "127.0.0.1:0"))
 	var watching sync.WaitGroup
 	watching.Go(func() {
 		if conn, err := stream.Accept(); err == nil {
@@ -103,7 +97,7 @@ func visit(t *testing.T, address string, actions ...Action) Visit {
 			t.Errorf("left behind: %q", left)
 		}
 	})
-	return Visit{Executable: found[0].Target, Profiles: profiles, Timeout: 2 * time.Minute, URL: must(ParseURL(address)), Actions: actions,
+	return Visit{Executable: found[0].Target, Profiles: profiles, Timeout: 2 * time.Minute, URL: test.Must(ParseURL(address)), Actions: actions,
 		Dial: egress.Rules{AllowPrivate: true}.DialContext}
 }
 
@@ -136,7 +130,7 @@ func flows(t *testing.T, v Visit, s *site, pages map[string]string, check func(n
 			s.asked = nil
 			s.mu.Unlock()
 			page.note(func() { page.evidence, page.breach = Evidence{Origin: page.origin, Actions: v.Actions}, nil })
-			err := page.play(must(ParseURL(s.URL + path)))
+			err := page.play(test.Must(ParseURL(s.URL + path)))
 			var report string
 			page.note(func() { report = page.evidence.Report(err) })
 			check(name, report)
@@ -150,21 +144,3 @@ func flows(t *testing.T, v Visit, s *site, pages map[string]string, check func(n
 
 func click(role, name string) Action { return Action{Click, role, name} }
 func await(role, name string) Action { return Action{WaitFor, role, name} }
-
-func has(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%.3000s", part, text)
-		}
-	}
-}
-
-func lacks(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("%q is in:\n%.3000s", part, text)
-		}
-	}
-}

@@ -10,28 +10,29 @@ import (
 	"testing"
 
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func TestAStoreCutOffAtAnyByteKeepsWhatWasFlushedAndSweepsTheRest(t *testing.T) {
 	r := newRig(t)
 	r.write("a", "start")
 	r.step(func() { r.write("a", "agent") })
-	steps, flushed := r.Steps, must(os.ReadFile(r.packFile()))
+	steps, flushed := r.Steps, test.Must(os.ReadFile(r.packFile()))
 	r.step(func() { r.write("a", "later") })
-	tail := must(os.ReadFile(r.packFile()))[len(flushed):]
+	tail := test.Must(os.ReadFile(r.packFile()))[len(flushed):]
 	for cut := 0; cut <= len(tail); cut += 13 {
 		r.Close()
 		// After a power cut, a file can have its length and not its bytes.
 		torn := append(bytes.Clone(tail[:cut]), make([]byte, len(tail)-cut)...)
-		r.check(os.WriteFile(r.packFile(), append(bytes.Clone(flushed), torn[:len(torn)-cut%2*(len(tail)-cut)]...), 0o600))
-		r.check(os.WriteFile(r.packFile()+".new", []byte("abandoned"), 0o600))
+		test.OK(t, os.WriteFile(r.packFile(), append(bytes.Clone(flushed), torn[:len(torn)-cut%2*(len(tail)-cut)]...), 0o600))
+		test.OK(t, os.WriteFile(r.packFile()+".new", []byte("abandoned"), 0o600))
 		r.write("a", "agent")
-		r.check(r.reverse(steps, ""))
+		test.OK(t, r.reverse(steps, ""))
 		mark := r.Sequence
 		r.write("a", "later")
 		r.step(func() { r.write("a", "last") })
-		r.check(r.reverse(r.Since(mark), ""))
-		if _, err := os.Stat(r.packFile() + ".new"); err == nil || string(must(os.ReadFile(r.path("a")))) != "later" {
+		test.OK(t, r.reverse(r.Since(mark), ""))
+		if _, err := os.Stat(r.packFile() + ".new"); err == nil || string(test.Must(os.ReadFile(r.path("a")))) != "later" {
 			t.Fatalf("cut at %d: %q, and the abandoned pack gives %v", cut, r.picture(), err)
 		}
 	}
@@ -41,7 +42,7 @@ func TestADamagedCheckpointIsNeverRestored(t *testing.T) {
 	r := newRig(t)
 	r.write("a", "precious")
 	r.step(func() { r.write("a", "agent"); r.write("b", "agent") })
-	r.check(os.WriteFile(r.packFile(), bytes.Replace(must(os.ReadFile(r.packFile())), []byte("precious"), []byte("spurious"), 1), 0o600))
+	test.OK(t, os.WriteFile(r.packFile(), bytes.Replace(test.Must(os.ReadFile(r.packFile())), []byte("precious"), []byte("spurious"), 1), 0o600))
 	if err := r.reverse(r.Steps, Overwrite); err == nil || !strings.Contains(err.Error(), "cannot be restored") || len(r.picture()) != 3 {
 		t.Errorf("the rewind said %v, and left %q", err, r.picture())
 	}
@@ -70,13 +71,13 @@ func TestAFileToolIsCoveredInAFolderThatIsTooLarge(t *testing.T) {
 	r.write("a", "start")
 	r.write("b", "start")
 	r.step(func() { r.write("a", "agent") }, "a")
-	r.check(r.With(t.Context(), r.place, func(f *Files) error {
-		if review := must(f.Review(t.Context(), &r.Ledger)); len(review.Files) != 1 || len(review.Problems) != 1 {
+	test.OK(t, r.With(t.Context(), r.place, func(f *Files) error {
+		if review := test.Must(f.Review(t.Context(), &r.Ledger)); len(review.Files) != 1 || len(review.Problems) != 1 {
 			t.Errorf("the changes are %+v", review.Changes)
 		}
 		return nil
 	}))
-	if r.check(r.reverse(r.Steps, "")); string(must(os.ReadFile(r.path("a")))) != "start" {
+	if test.OK(t, r.reverse(r.Steps, "")); string(test.Must(os.ReadFile(r.path("a")))) != "start" {
 		t.Errorf("the folder holds %q", r.picture())
 	}
 }
@@ -89,8 +90,8 @@ func TestLeasesCollideOnlyOverOverlappingFoldersAndOnlyIfOneIsExclusive(t *testi
 	var leases Leases
 	now, cancel := context.WithCancel(t.Context())
 	cancel()
-	release := must(leases.Take(now, filepath.Join(dir, "a"), false))
-	must(leases.Take(now, filepath.Join(dir, "a"), false))()
+	release := test.Must(leases.Take(now, filepath.Join(dir, "a"), false))
+	test.Must(leases.Take(now, filepath.Join(dir, "a"), false))()
 	for name, free := range map[string]bool{"a": false, ".": false, "a/b": false, "alias/a": false, "ab": true} {
 		give, err := leases.Take(now, filepath.Join(dir, name), true)
 		if (err == nil) != free {
@@ -100,7 +101,7 @@ func TestLeasesCollideOnlyOverOverlappingFoldersAndOnlyIfOneIsExclusive(t *testi
 		}
 	}
 	go release()
-	defer must(leases.Take(t.Context(), dir, true))()
+	defer test.Must(leases.Take(t.Context(), dir, true))()
 	if _, err := leases.Take(now, filepath.Join(dir, "a"), false); err == nil {
 		t.Error("a run got in under an exclusive lease")
 	}
@@ -109,9 +110,9 @@ func TestLeasesCollideOnlyOverOverlappingFoldersAndOnlyIfOneIsExclusive(t *testi
 func TestAWatchThatRunsOutStillWakes(t *testing.T) {
 	r, watch := newRig(t), NewWatch()
 	defer watch.Close()
-	r.step(func() { r.check(os.Mkdir(r.path("dir"), 0o700)) })
+	r.step(func() { test.OK(t, os.Mkdir(r.path("dir"), 0o700)) })
 	watch.room = 1
-	r.check(r.With(t.Context(), r.place, func(f *Files) error { watch.Cover(f); return nil }))
+	test.OK(t, r.With(t.Context(), r.place, func(f *Files) error { watch.Cover(f); return nil }))
 	if watch.notifier != nil || !watch.Wait(t.Context(), nil) {
 		t.Error("the watch did not fall back to looking")
 	}
@@ -122,7 +123,7 @@ func TestAReviewThatIsAbandonedCostsTheNextStepNothing(t *testing.T) {
 	r.step(func() { r.write("a", "agent") })
 	abandoned, cancel := context.WithCancel(t.Context())
 	cancel()
-	r.check(r.With(t.Context(), r.place, func(f *Files) error {
+	test.OK(t, r.With(t.Context(), r.place, func(f *Files) error {
 		if _, err := f.Review(abandoned, &r.Ledger); err == nil || f.tracker.top == nil {
 			t.Errorf("the review said %v; the files are remembered: %v", err, f.tracker.top != nil)
 		}
@@ -133,7 +134,7 @@ func TestAReviewThatIsAbandonedCostsTheNextStepNothing(t *testing.T) {
 func BenchmarkStep(b *testing.B) {
 	r := newRig(b)
 	for i := range 10_000 {
-		r.check(os.MkdirAll(r.path(fmt.Sprint(i/10)), 0o700))
+		test.OK(r.t, os.MkdirAll(r.path(fmt.Sprint(i/10)), 0o700))
 		r.write(fmt.Sprint(i/10, "/", i), fmt.Sprint(i))
 	}
 	r.step(func() {})

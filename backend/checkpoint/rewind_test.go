@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 var names = []string{"a", "b", "b.txt", "-c d", "shot\u202f1.png", "e\u0301", "字", "new\nline"}
@@ -61,7 +62,7 @@ func TestRewindingToEveryStepRestoresBytesModesAndLinks(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			r, random := newRig(t), rand.New(rand.NewPCG(seed, 0))
-			root := must(os.OpenRoot(r.place.Workspace))
+			root := test.Must(os.OpenRoot(r.place.Workspace))
 			defer root.Close()
 			churn := func() {
 				for range 1 + random.IntN(12) {
@@ -78,11 +79,11 @@ func TestRewindingToEveryStepRestoresBytesModesAndLinks(t *testing.T) {
 				}
 			}
 			marks, pictures = append(marks, r.Sequence), append(pictures, r.picture())
-			r.check(r.Reclaim(t.Context(), func(string) bool { return true }))
+			test.OK(t, r.Reclaim(t.Context(), func(string) bool { return true }))
 			r.boot(r.Dir)
 			// Backward and forward, since a rewind is a step too.
 			for _, i := range random.Perm(len(marks)) {
-				r.check(r.reverse(r.Since(marks[i]), ""))
+				test.OK(t, r.reverse(r.Since(marks[i]), ""))
 				if got := r.picture(); !maps.Equal(got, pictures[i]) {
 					t.Fatalf("before step %d:\n got %q\nwant %q", i, got, pictures[i])
 				}
@@ -95,7 +96,7 @@ func TestARewriteThatKeepsSizeAndTimeIsSeenInAFileLongAtRest(t *testing.T) {
 	r := newRig(t)
 	r.write("a", "one")
 	old := time.Unix(1e9, 0)
-	r.check(os.Chtimes(r.path("a"), old, old))
+	test.OK(t, os.Chtimes(r.path("a"), old, old))
 	for r.step(func() {}); !r.storeOf(r.place).trackers[r.place.Workspace].top.child("a").trusted; {
 		r.step(func() {})
 	}
@@ -103,7 +104,7 @@ func TestARewriteThatKeepsSizeAndTimeIsSeenInAFileLongAtRest(t *testing.T) {
 	if r.step(func() {}); r.size() != size {
 		t.Error("a step that changed nothing took room")
 	}
-	if changed := r.step(func() { r.write("a", "two"); r.check(os.Chtimes(r.path("a"), old, old)) }); changed.Count != 1 {
+	if changed := r.step(func() { r.write("a", "two"); test.OK(t, os.Chtimes(r.path("a"), old, old)) }); changed.Count != 1 {
 		t.Errorf("the step changed %+v", changed.Detail)
 	}
 }
@@ -130,8 +131,8 @@ func TestAWriteThatCannotFinishIsTakenBack(t *testing.T) {
 	r := newRig(t)
 	r.write("a", "start")
 	r.step(func() { r.write("a", "agent"); r.write("b", "agent"); r.write("c", "agent") })
-	r.check(r.With(t.Context(), r.place, func(f *Files) error {
-		reversal, want := must(f.Reverse(r.Steps, "")), r.picture()
+	test.OK(t, r.With(t.Context(), r.place, func(f *Files) error {
+		reversal, want := test.Must(f.Reverse(r.Steps, "")), r.picture()
 		full := errors.New("the disk is full")
 		if err := f.Rewind(reversal, "", &run.FilesChanged{}, func() error { return full }); !errors.Is(err, full) || !maps.Equal(r.picture(), want) {
 			t.Errorf("with no journal: %v, %q", err, r.picture())
@@ -147,11 +148,11 @@ func TestAWriteThatCannotFinishIsTakenBack(t *testing.T) {
 
 func TestARewindNeverWritesThroughALink(t *testing.T) {
 	r, outside := newRig(t), t.TempDir()
-	r.check(os.Mkdir(r.path("dir"), 0o700))
+	test.OK(t, os.Mkdir(r.path("dir"), 0o700))
 	r.write("dir/a", "start")
-	r.step(func() { r.check(os.Remove(r.path("dir/a"))) })
-	r.check(errors.Join(os.Remove(r.path("dir")), os.Symlink(outside, r.path("dir"))))
-	if err := r.reverse(r.Steps, ""); err == nil || !strings.Contains(err.Error(), "dir/a") || len(must(os.ReadDir(outside))) > 0 {
+	r.step(func() { test.OK(t, os.Remove(r.path("dir/a"))) })
+	test.OK(t, errors.Join(os.Remove(r.path("dir")), os.Symlink(outside, r.path("dir"))))
+	if err := r.reverse(r.Steps, ""); err == nil || !strings.Contains(err.Error(), "dir/a") || len(test.Must(os.ReadDir(outside))) > 0 {
 		t.Errorf("the rewind said %v", err)
 	}
 }
@@ -171,7 +172,7 @@ func TestRunsInOneFolderDoNotClaimEachOthersWork(t *testing.T) {
 	if err := r.reverse(r.Since(mark), ""); err == nil || !strings.Contains(err.Error(), "whose may have been changed by someone else") {
 		t.Errorf("beside a command, the rewind said %v", err)
 	}
-	r.check(r.reverse(r.Steps, Skip))
+	test.OK(t, r.reverse(r.Steps, Skip))
 	if got := slices.Sorted(maps.Keys(r.picture())); !slices.Equal(got, []string{".", "theirs", "whose"}) {
 		t.Errorf("the folder holds %q", got)
 	}
@@ -184,7 +185,7 @@ func TestWhatChangesLongAfterACrashIsNotPinnedOnTheCall(t *testing.T) {
 	r.write("call", "x")
 	r.write("user", "x")
 	later := time.Now().Add(time.Hour)
-	r.check(os.Chtimes(r.path("user"), later, later))
+	test.OK(t, os.Chtimes(r.path("user"), later, later))
 	r.boot(r.Dir)
 	files := r.Recover(t.Context(), r.place, run.Writing{Open: step.Before, OpenedAt: time.Now()}).Detail.Files
 	if len(files) != 2 || files[0].Uncertain || !files[1].Uncertain {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 // rig is a folder with a keeper, and the ledger that a journal would give.
@@ -17,20 +18,6 @@ type rig struct {
 	run.Ledger
 	t     testing.TB
 	place Place
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func (r *rig) check(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
 }
 
 func newRig(t testing.TB) *rig {
@@ -61,15 +48,15 @@ func (r *rig) beside() *rig {
 
 func (r *rig) path(name string) string { return filepath.Join(r.place.Workspace, name) }
 
-func (r *rig) write(name, text string) { r.check(os.WriteFile(r.path(name), []byte(text), 0o600)) }
+func (r *rig) write(name, text string) { test.OK(r.t, os.WriteFile(r.path(name), []byte(text), 0o600)) }
 
 func (r *rig) packFile() string { return filepath.Join(r.storeOf(r.place).dir, packName) }
 
 // note passes a fact through its stored form.
 func (r *rig) note(fact run.Fact) {
 	public, private, err := run.Encode(fact)
-	r.check(err)
-	r.Apply(run.Entry{Sequence: r.Sequence + 1, Fact: must(run.Decode(fact.Type(), public, private))})
+	test.OK(r.t, err)
+	r.Apply(run.Entry{Sequence: r.Sequence + 1, Fact: test.Must(run.Decode(fact.Type(), public, private))})
 }
 
 func (r *rig) step(do func(), paths ...string) *run.FilesChanged {
@@ -95,15 +82,15 @@ func (r *rig) reverse(steps []run.LedgerStep, onConflict string) error {
 // picture describes the folder without the help of the code under test.
 func (r *rig) picture() map[string]string {
 	picture := map[string]string{}
-	r.check(filepath.WalkDir(r.place.Workspace, func(name string, entry fs.DirEntry, err error) error {
+	test.OK(r.t, filepath.WalkDir(r.place.Workspace, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
 		text, _ := os.Readlink(name)
 		if entry.Type().IsRegular() {
-			text = string(must(os.ReadFile(name)))
+			text = string(test.Must(os.ReadFile(name)))
 		}
-		picture[must(filepath.Rel(r.place.Workspace, name))] = fmt.Sprintf("%v %q", must(entry.Info()).Mode(), text)
+		picture[test.Must(filepath.Rel(r.place.Workspace, name))] = fmt.Sprintf("%v %q", test.Must(entry.Info()).Mode(), text)
 		return nil
 	}))
 	return picture

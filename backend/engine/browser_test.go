@@ -17,6 +17,7 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 const browsePrivately = "HECATE_TASK_BROWSER_ALLOW_PRIVATE_IPS=true"
@@ -37,11 +38,11 @@ func unvisited(t *testing.T) string {
 }
 
 func (r *rig) browsingSpec(inspect, flow bool, origins ...string) run.Spec {
-	return run.Spec{PresetID: must(r.CreatePreset(run.Preset{Name: "Browse", ToolsEnabled: true, WritesAllowed: true,
+	return run.Spec{PresetID: test.Must(r.CreatePreset(run.Preset{Name: "Browse", ToolsEnabled: true, WritesAllowed: true,
 		BrowserAllowed: inspect, BrowserInteractions: flow, BrowserOrigins: origins})).ID}
 }
 
-func (r *rig) enableBrowser() { r.check(r.EnableBrowser(browser.Discover()[0].Path)) }
+func (r *rig) enableBrowser() { test.OK(r.t, r.EnableBrowser(browser.Discover()[0].Path)) }
 
 func (r *rig) browserTold(parts ...string) {
 	r.t.Helper()
@@ -86,10 +87,10 @@ func TestABrowserURLThatMayHoldASecretIsNeverStored(t *testing.T) {
 	r.enableBrowser()
 	r.wants(r.do(r.browsingSpec(true, true, site)), run.Completed, "")
 	r.browserTold("no credentials, query or fragment")
-	files := must(filepath.Glob(r.config.SQLitePath + "*"))
+	files := test.Must(filepath.Glob(r.config.SQLitePath + "*"))
 	var stored []byte
 	for _, file := range files {
-		stored = append(stored, must(os.ReadFile(file))...)
+		stored = append(stored, test.Must(os.ReadFile(file))...)
 	}
 	if text := string(stored); strings.Contains(text, "hush") || !strings.Contains(text, "?redacted") {
 		t.Errorf("%v hold the secret, or do not hold the calls", files)
@@ -123,7 +124,7 @@ func TestEveryBrowserCallAsksAndABundleRunsOneFlow(t *testing.T) {
 	if after := r.BrowserReadiness().Status; before != "configured" || after != "working" {
 		t.Errorf("the browser went from %s to %s", before, after)
 	}
-	r.check(r.DisableBrowser())
+	test.OK(t, r.DisableBrowser())
 	r.wants(r.approve(at), run.Completed, "")
 	if r.browserTold("The browser is unavailable"); loads.Load() != 1 {
 		t.Errorf("%d pages were loaded", loads.Load())
@@ -142,8 +143,8 @@ func TestABrowserCallThatWasShownAsBlockedDoesNotRideOnItsBundlesApproval(t *tes
 func TestTheBrowserNeverReachesHecatesOwnListener(t *testing.T) {
 	site := unvisited(t)
 	r := newRig(t, mock.Script(mock.Calls(inspectCall(site))), browsePrivately)
-	r.check(os.MkdirAll(r.config.RunDir(), 0o700))
-	r.check(os.WriteFile(r.config.PortFile(browser.Port(must(url.Parse(site)))), nil, 0o600))
+	test.OK(t, os.MkdirAll(r.config.RunDir(), 0o700))
+	test.OK(t, os.WriteFile(r.config.PortFile(browser.Port(test.Must(url.Parse(site)))), nil, 0o600))
 	r.enableBrowser()
 	r.wants(r.approve(r.do(r.browsingSpec(true, false, site))), run.Completed, "")
 	r.browserTold("Hecate's own API")
@@ -151,7 +152,7 @@ func TestTheBrowserNeverReachesHecatesOwnListener(t *testing.T) {
 
 func TestTheBrowserChecksTheServerInTheRunsOwnSandbox(t *testing.T) {
 	site := unvisited(t) // The same port, on the host.
-	port := strconv.Itoa(browser.Port(must(url.Parse(site))))
+	port := strconv.Itoa(browser.Port(test.Must(url.Parse(site))))
 	server := `mkfifo /tmp/up; node -e 'require("http").createServer((q, a) => a.end("Served inside")).listen(` + port +
 		`, "127.0.0.1", () => require("fs").writeFileSync("/tmp/up", "up"))' >/dev/null 2>&1 & cat /tmp/up`
 	r := newRig(t, mock.Script(mock.Calls(mock.Shell(server)), mock.Calls(inspectCall(site))), noGates, browsePrivately, "HECATE_TASK_BROWSER_TIMEOUT=2m")
@@ -167,7 +168,7 @@ func TestTheBrowserChoiceLastsAndAWrongOverrideFailsClosed(t *testing.T) {
 	}
 	r.enableBrowser()
 	stale := filepath.Join(r.browserProfiles(), "crashed")
-	r.check(os.MkdirAll(stale, 0o700))
+	test.OK(t, os.MkdirAll(stale, 0o700))
 	r.restart(r.Quit)
 	if _, err := os.Stat(stale); err == nil || !r.BrowserReadiness().Available {
 		t.Errorf("after a restart: %+v, and the stale profile: %v", r.BrowserReadiness(), err)

@@ -8,13 +8,14 @@ import (
 	"hecate/backend/gateway"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 const cent = 10_000
 
 // priced makes an output token cost 100 micro-USD, so that a long reply costs a dollar.
 func (r *rig) priced() *rig {
-	must(r.gateway.SetPrice(gateway.NewPrice{Provider: "mock", Model: "coder", Input: 100_000, Output: 100_000_000}))
+	test.Must(r.gateway.SetPrice(gateway.NewPrice{Provider: "mock", Model: "coder", Input: 100_000, Output: 100_000_000}))
 	return r
 }
 
@@ -30,7 +31,7 @@ func spendthrift(r mock.Request) mock.Reply {
 	return reply
 }
 
-func (r *rig) ledger() int64 { return must(r.store.TotalUsage(r.t.Context())).Amount }
+func (r *rig) ledger() int64 { return test.Must(r.store.TotalUsage(r.t.Context())).Amount }
 
 func TestTheCeilingHoldsAcrossResumesRestartsAndCompactions(t *testing.T) {
 	r := newRig(t, spendthrift, "PROVIDER_MOCK_CONTEXT_WINDOW=12000").priced()
@@ -87,7 +88,7 @@ func TestARequestThatACrashCutOffCountsInFull(t *testing.T) {
 func TestAnUnknownPriceIsNeverTakenForZero(t *testing.T) {
 	r := newRig(t, mock.Script(mock.Calls(readCall("notes.txt"))))
 	at := r.do(run.Spec{Budget: cent})
-	if r.wants(at, run.Completed, ""); !at.CostUnknown || must(r.store.TotalUsage(t.Context())).UnknownCalls != 2 {
+	if r.wants(at, run.Completed, ""); !at.CostUnknown || test.Must(r.store.TotalUsage(t.Context())).UnknownCalls != 2 {
 		t.Errorf("got %+v", at)
 	}
 	if notices := only[*run.Noticed](r.facts(at)); len(notices) != 1 || !strings.Contains(notices[0].Text, "ceiling cannot count") {
@@ -99,7 +100,7 @@ func TestTextWithATokenForEveryByteIsReservedForInFull(t *testing.T) {
 	// Go writes each < as six bytes, so the mock counts about a token for each byte of this.
 	dense := strings.Repeat(strings.Repeat("<x", 40)+"\n", 400)
 	r := newRig(t, mock.Script(mock.Calls(readCall("notes.txt")), mock.Calls(readCall("notes.txt"))))
-	must(r.gateway.SetPrice(gateway.NewPrice{Provider: "mock", Model: "coder", Input: 1_000_000, Output: 1}))
+	test.Must(r.gateway.SetPrice(gateway.NewPrice{Provider: "mock", Model: "coder", Input: 1_000_000, Output: 1}))
 	r.write("notes.txt", dense)
 	facts := r.facts(r.do(run.Spec{Budget: 100 * cent}))
 	asked, answered := only[*run.ModelStarted](facts), only[*run.ModelCompleted](facts)

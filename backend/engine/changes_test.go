@@ -14,6 +14,7 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 const nine = "1\n2\n3\n4\n5\n6\n7\n8\n9\n"
@@ -48,26 +49,12 @@ const initRepository = "git init -q -b main; git config user.name Tester; git co
 
 func (r *rig) isolated(spec run.Spec) run.Run {
 	spec.WorkingDirectory, spec.Prompt, spec.Provider, spec.Model = r.folder, "Do the work.", "mock", "coder"
-	return r.rest(r.Start(r.t.Context(), must(r.CreateTask(spec)).ID, Cause{}))
+	return r.rest(r.Start(r.t.Context(), test.Must(r.CreateTask(spec)).ID, Cause{}))
 }
 
-func (r *rig) changes(of run.Run) checkpoint.Changes { return must(r.Changes(r.t.Context(), of, "")) }
-
-func (r *rig) is(what string, got any, want string) {
-	r.t.Helper()
-	if fmt.Sprint(got) != want {
-		r.t.Errorf("%s:\n got %q\nwant %q", what, fmt.Sprint(got), want)
-	}
+func (r *rig) changes(of run.Run) checkpoint.Changes {
+	return test.Must(r.Changes(r.t.Context(), of, ""))
 }
-
-func (r *rig) refused(err error, kind fault.Kind, says string) {
-	r.t.Helper()
-	if !fault.Is(err, kind) || !strings.Contains(err.Error(), says) {
-		r.t.Fatalf("got %v; want %s: %s", err, kind, says)
-	}
-}
-
-func errOf[T any](_ T, err error) error { return err }
 
 func outline(files []run.ChangedFile) string {
 	var rows []string
@@ -78,7 +65,7 @@ func outline(files []run.ChangedFile) string {
 }
 
 func (r *rig) items(of run.Run) (items []run.Item) {
-	r.check(r.View(r.t.Context(), of, func(v *run.View) { items = v.Timeline(0) }))
+	test.OK(r.t, r.View(r.t.Context(), of, func(v *run.View) { items = v.Timeline(0) }))
 	return items
 }
 
@@ -97,10 +84,10 @@ func TestReviewIsAgainstTheRecordedBaseAndIncludesTheAgentsCommits(t *testing.T)
 	before := r.user("git status --porcelain; git for-each-ref")
 	done := r.isolated(run.Spec{})
 	changes := r.changes(done)
-	r.is("the copy's last commit", r.user("git -C "+done.WorkspacePath+" log -1 --format=%s"), "agent")
-	r.is("changes", outline(changes.Files)+outline(changes.Own), "added one.txt, added two.txt")
-	r.is("base", changes.Head, r.user("git rev-parse HEAD"))
-	r.is("the user's repository", r.user("git status --porcelain; git for-each-ref"), before)
+	test.Prints(t, "the copy's last commit", r.user("git -C "+done.WorkspacePath+" log -1 --format=%s"), "agent")
+	test.Prints(t, "changes", outline(changes.Files)+outline(changes.Own), "added one.txt, added two.txt")
+	test.Prints(t, "base", changes.Head, r.user("git rev-parse HEAD"))
+	test.Prints(t, "the user's repository", r.user("git status --porcelain; git for-each-ref"), before)
 }
 
 func TestChangesShowEveryKindOfFile(t *testing.T) {
@@ -111,16 +98,16 @@ func TestChangesShowEveryKindOfFile(t *testing.T) {
 	done := r.do(run.Spec{})
 	changes := r.changes(done)
 	want := "renamed a.txt b.txt, added data, deleted gone, added link, modified notes.txt 755, modified shot 1.png, added sub/x"
-	r.is("changes", outline(changes.Files), want)
-	r.is("the step", outline(r.stepFiles(done)[0].Files), want)
-	r.is("new repositories", changes.NewRepositories, "[sub]")
-	diff := func(path string) checkpoint.FileDiff { return must(r.FileDiff(t.Context(), done, path, false)) }
-	r.is("the rename", diff("b.txt").Diff, "--- a/a.txt\n+++ b/b.txt\n@@ -7,3 +7,4 @@\n 7\n 8\n 9\n+10\n")
-	r.is("its count", []int{changes.Files[0].Additions, changes.Files[0].Deletions}, "[1 0]")
-	r.is("the link", diff("link").Kind+diff("link").After.Text, "linkb.txt")
-	r.is("the binary", diff("data").Kind+string(diff("data").After.Base64), "binary\x00b")
-	r.is("the image", diff(shot).MIMEType+string(diff(shot).Before.Base64)+string(diff(shot).After.Base64), "image/pngold\x89PNG")
-	r.refused(errOf(r.FileDiff(t.Context(), done, "../a.txt", false)), fault.NotFound, "not among")
+	test.Prints(t, "changes", outline(changes.Files), want)
+	test.Prints(t, "the step", outline(r.stepFiles(done)[0].Files), want)
+	test.Prints(t, "new repositories", changes.NewRepositories, "[sub]")
+	diff := func(path string) checkpoint.FileDiff { return test.Must(r.FileDiff(t.Context(), done, path, false)) }
+	test.Prints(t, "the rename", diff("b.txt").Diff, "--- a/a.txt\n+++ b/b.txt\n@@ -7,3 +7,4 @@\n 7\n 8\n 9\n+10\n")
+	test.Prints(t, "its count", []int{changes.Files[0].Additions, changes.Files[0].Deletions}, "[1 0]")
+	test.Prints(t, "the link", diff("link").Kind+diff("link").After.Text, "linkb.txt")
+	test.Prints(t, "the binary", diff("data").Kind+string(diff("data").After.Base64), "binary\x00b")
+	test.Prints(t, "the image", diff(shot).MIMEType+string(diff(shot).Before.Base64)+string(diff(shot).After.Base64), "image/pngold\x89PNG")
+	test.Refused(t, test.Err(r.FileDiff(t.Context(), done, "../a.txt", false)), fault.NotFound, "not among")
 }
 
 func TestTheAgentsChangesStandApartFromTheUsersAcrossRuns(t *testing.T) {
@@ -129,12 +116,12 @@ func TestTheAgentsChangesStandApartFromTheUsersAcrossRuns(t *testing.T) {
 	r.user("sed -i s/9/nine/ a.txt; echo mine > mine.txt")
 	second := r.rest(r.Continue(t.Context(), first, "More.", Terms{}, Cause{}))
 	changes := r.changes(second)
-	r.is("the agent's, then the user's", outline(changes.Files)+"; "+outline(changes.Own), "modified a.txt; modified a.txt, added mine.txt")
-	agents, own := must(r.FileDiff(t.Context(), second, "a.txt", false)).Diff, must(r.FileDiff(t.Context(), second, "a.txt", true)).Diff
+	test.Prints(t, "the agent's, then the user's", outline(changes.Files)+"; "+outline(changes.Own), "modified a.txt; modified a.txt, added mine.txt")
+	agents, own := test.Must(r.FileDiff(t.Context(), second, "a.txt", false)).Diff, test.Must(r.FileDiff(t.Context(), second, "a.txt", true)).Diff
 	if !strings.Contains(agents, "+one") || !strings.Contains(agents, "+five") || strings.Contains(agents, "+nine") || !strings.Contains(own, "+nine") || strings.Contains(own, "+five") {
 		t.Errorf("the agent's diff:\n%s\nthe user's:\n%s", agents, own)
 	}
-	if step := must(r.StepDiff(t.Context(), second, r.stepFiles(second)[1].ID, "a.txt")); step.Additions != 1 || !strings.Contains(step.Diff, "+five") {
+	if step := test.Must(r.StepDiff(t.Context(), second, r.stepFiles(second)[1].ID, "a.txt")); step.Additions != 1 || !strings.Contains(step.Diff, "+five") {
 		t.Errorf("the second step's diff:\n%s", step.Diff)
 	}
 }
@@ -145,8 +132,8 @@ func TestWhatGitTracksIsCoveredAndWhatItIgnoresIsDeclared(t *testing.T) {
 		initRepository + "git add -f app/build/kept")
 	r.folder = filepath.Join(r.folder, "app")
 	changes := r.changes(r.do(run.Spec{}))
-	r.is("changes", outline(changes.Files), "modified build/kept, added logs/new.txt")
-	r.is("not covered", changes.NotCovered, "[{.env ignored true} {build/out ignored true} {top.tmp ignored true} {logs/a.log ignored false}]")
+	test.Prints(t, "changes", outline(changes.Files), "modified build/kept, added logs/new.txt")
+	test.Prints(t, "not covered", changes.NotCovered, "[{.env ignored true} {build/out ignored true} {top.tmp ignored true} {logs/a.log ignored false}]")
 }
 
 func TestWhatABackgroundProcessWritesIsTheAgents(t *testing.T) {
@@ -161,25 +148,25 @@ func TestWhatABackgroundProcessWritesIsTheAgents(t *testing.T) {
 		close(written)
 		return mock.Reply{Text: "Done."}
 	}, noGates)
-	task := must(r.CreateTask(run.Spec{WorkingDirectory: r.folder, Prompt: "Go.", Provider: "mock", Model: "coder"}))
-	started := must(r.Start(t.Context(), task.ID, Cause{}))
+	task := test.Must(r.CreateTask(run.Spec{WorkingDirectory: r.folder, Prompt: "Go.", Provider: "mock", Model: "coder"}))
+	started := test.Must(r.Start(t.Context(), task.ID, Cause{}))
 	workspace <- started.WorkspacePath
 	<-written
 	done := r.rest(started, nil)
 	changes, steps := r.changes(done), r.stepFiles(done)
-	r.is("changes", outline(changes.Files)+"; "+outline(changes.Own), "added late.txt; ")
-	r.is("the last step", steps[len(steps)-1].Cause, run.ByBackground)
+	test.Prints(t, "changes", outline(changes.Files)+"; "+outline(changes.Own), "added late.txt; ")
+	test.Prints(t, "the last step", steps[len(steps)-1].Cause, run.ByBackground)
 }
 
 func TestWaitingForChangesEndsWhenAFileIsSaved(t *testing.T) {
 	r := commandRig(t, "mkdir -p deep/er; echo x > deep/er/x")
 	done := r.do(run.Spec{})
 	known, news := r.changes(done).Revision, make(chan checkpoint.Changes)
-	go func() { news <- must(r.Changes(t.Context(), done, known)) }()
+	go func() { news <- test.Must(r.Changes(t.Context(), done, known)) }()
 	// The kernel lists a watch under the inode of its folder.
 	watch := []byte(fmt.Sprintf(" ino:%s ", r.user("printf %x $(stat -c %i deep/er)")))
 	watching := func() bool {
-		return slices.ContainsFunc(must(filepath.Glob("/proc/self/fdinfo/*")), func(name string) bool {
+		return slices.ContainsFunc(test.Must(filepath.Glob("/proc/self/fdinfo/*")), func(name string) bool {
 			info, _ := os.ReadFile(name)
 			return bytes.Contains(info, watch)
 		})
@@ -192,7 +179,7 @@ func TestWaitingForChangesEndsWhenAFileIsSaved(t *testing.T) {
 		}
 	}
 	r.write("deep/er/mine", "x")
-	if r.is("the user's", outline((<-news).Own), "added deep/er/mine"); watching() {
+	if test.Prints(t, "the user's", outline((<-news).Own), "added deep/er/mine"); watching() {
 		t.Error("the watch outlasted the wait")
 	}
 }
@@ -202,7 +189,7 @@ func TestReadingChangesNeverGetsInTheWayOfTheUsersGit(t *testing.T) {
 	r.user(initRepository + "git config core.fsmonitor 'touch ran; false'; git config filter.spy.clean 'touch ran; cat'; echo '*.txt filter=spy' > .gitattributes")
 	done := r.do(run.Spec{})
 	r.changes(done)
-	r.is("programs of the repository that ran", r.user("ls ran 2>/dev/null || true"), "")
+	test.Prints(t, "programs of the repository that ran", r.user("ls ran 2>/dev/null || true"), "")
 	stop, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		for over := false; !over; {
@@ -219,7 +206,7 @@ func TestReadingChangesNeverGetsInTheWayOfTheUsersGit(t *testing.T) {
 	r.user("git config --unset core.fsmonitor; rm .gitattributes; for i in $(seq 100); do echo $i > .gitignore; git add .gitignore; git commit -qm $i; done")
 	close(stop)
 	<-stopped
-	r.is("commits and locks", r.user("git rev-list --count HEAD; find .git -name '*.lock'"), "101")
+	test.Prints(t, "commits and locks", r.user("git rev-list --count HEAD; find .git -name '*.lock'"), "101")
 }
 
 func TestTheEditorGetsAFileNameAsOneArgumentAndNoShell(t *testing.T) {
@@ -229,8 +216,8 @@ func TestTheEditorGetsAFileNameAsOneArgumentAndNoShell(t *testing.T) {
 	r.user(`mkfifo told; printf '#!/bin/sh\nprintf "%%s|" "$@" > %s/told\n' "$PWD" > code; chmod +x code`)
 	t.Setenv(editorVariable, filepath.Join(r.folder, "code")+" --reuse-window")
 	done := r.do(run.Spec{})
-	r.check(r.OpenInEditor(t.Context(), done, name, 7))
-	r.is("arguments", r.read("told"), "--reuse-window|--goto|"+filepath.Join(r.folder, name)+":7|")
-	r.refused(r.OpenInEditor(t.Context(), done, "../x", 1), fault.Invalid, "escapes")
-	r.refused(r.OpenInEditor(t.Context(), done, "nothing", 1), fault.NotFound, "not a file")
+	test.OK(t, r.OpenInEditor(t.Context(), done, name, 7))
+	test.Prints(t, "arguments", r.read("told"), "--reuse-window|--goto|"+filepath.Join(r.folder, name)+":7|")
+	test.Refused(t, r.OpenInEditor(t.Context(), done, "../x", 1), fault.Invalid, "escapes")
+	test.Refused(t, r.OpenInEditor(t.Context(), done, "nothing", 1), fault.NotFound, "not a file")
 }

@@ -12,11 +12,9 @@ import (
 
 const needsFix = "test -e fixed.txt || { echo no fix yet; exit 3; }"
 
-func lastSaid(r mock.Request) string { return r.Messages[len(r.Messages)-1].Content }
-
 // reluctant claims to be done, and does the work only when it is shown the check's output.
 func reluctant(r mock.Request) mock.Reply {
-	if strings.Contains(lastSaid(r), "no fix yet") {
+	if strings.Contains(r.Last(), "no fix yet") {
 		return mock.Calls(appendCall("fixed.txt"))
 	}
 	return mock.Reply{Text: "All tests pass."}

@@ -11,6 +11,7 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 const (
@@ -76,7 +77,7 @@ func TestFiveHundredStepsFitAnEightThousandTokenWindow(t *testing.T) {
 	if ended.Cost != int64(1000*len(compactions)) || ended.ContextWindow != 8000 || ended.ContextTokens == 0 || ended.ContextTokens > 8000 {
 		t.Errorf("after %d compactions the run is %+v", len(compactions), ended)
 	}
-	r.check(r.View(t.Context(), ended, func(v *run.View) {
+	test.OK(t, r.View(t.Context(), ended, func(v *run.View) {
 		packet, _ := v.Context(0)
 		if len(v.Messages) != 1+2*500+1 || len(packet.Messages) != len(r.model.Latest().Messages)-1 {
 			t.Errorf("the transcript has %d messages, and the last packet %d", len(v.Messages), len(packet.Messages))
@@ -107,7 +108,7 @@ func TestCompactionRescuesWhatIsAlreadyTooLarge(t *testing.T) {
 func TestCompactionOnDemandComesBeforeTheNextCall(t *testing.T) {
 	m := &smallModel{steps: 4}
 	r := smallRig(t, m, 1_000_000, 200)
-	first := must(r.Compact(r.do(run.Spec{Prompt: goal})))
+	first := test.Must(r.Compact(r.do(run.Spec{Prompt: goal})))
 	before := r.model.Latest().Tokens()
 	second := r.rest(r.Continue(t.Context(), first, "Thanks.", Terms{}, Cause{}))
 	third := r.rest(r.Continue(t.Context(), second, "Thanks again.", Terms{}, Cause{}))
@@ -123,7 +124,7 @@ func TestALiveRunCanBeCompacted(t *testing.T) {
 		if len(r.model.Requests()) > 1 {
 			return mock.Reply{Text: "Done."}
 		}
-		must(r.Compact(<-started))
+		test.Must(r.Compact(<-started))
 		return mock.Calls(readCall("notes.txt"))
 	})
 	at := r.begin(run.Spec{})
@@ -190,7 +191,7 @@ func TestASummaryThatWasCutShortIsMadeUpFromTheTranscript(t *testing.T) {
 		}
 		return mock.Reply{Text: "The port is 4711. " + strings.Repeat("And so on. ", 300)}
 	})
-	at := r.rest(r.Continue(t.Context(), must(r.Compact(r.do(run.Spec{}))), "Go on.", Terms{}, Cause{}))
+	at := r.rest(r.Continue(t.Context(), test.Must(r.Compact(r.do(run.Spec{}))), "Go on.", Terms{}, Cause{}))
 	if opening := only[*run.Compacted](r.facts(at))[0].Opening; !strings.Contains(opening, "So far I") || !strings.Contains(opening, "4711") {
 		t.Errorf("the model was given %q", opening)
 	}
@@ -199,7 +200,7 @@ func TestASummaryThatWasCutShortIsMadeUpFromTheTranscript(t *testing.T) {
 func TestARunKeepsItsModelAcrossAPauseAndTheNextRunTakesTheNewDefault(t *testing.T) {
 	r := newRig(t, mock.Script(mock.Calls(appendCall("log"))))
 	choose := func(model string) {
-		r.check(r.config.Update(func(s *config.Settings) error {
+		test.OK(t, r.config.Update(func(s *config.Settings) error {
 			s.DefaultProvider, s.DefaultModel = "mock", model
 			return nil
 		}))

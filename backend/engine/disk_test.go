@@ -8,13 +8,14 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func TestNoNewCopyIsMadePastTheLimitUntilATaskIsDeleted(t *testing.T) {
 	r := newRig(t, mock.Script())
 	r.copies.limit = int64(unmeasuredCopies * len(r.read("notes.txt")))
 	spec := run.Spec{Prompt: "Look.", WorkingDirectory: r.folder, Provider: "mock", Model: "coder"}
-	full, next := must(r.CreateTask(spec)), must(r.CreateTask(spec))
+	full, next := test.Must(r.CreateTask(spec)), test.Must(r.CreateTask(spec))
 	var last run.Run
 	for range unmeasuredCopies {
 		last = r.rest(r.Start(t.Context(), full.ID, Cause{}))
@@ -24,7 +25,7 @@ func TestNoNewCopyIsMadePastTheLimitUntilATaskIsDeleted(t *testing.T) {
 	}
 	r.wants(r.rest(r.Continue(t.Context(), last, "More.", Terms{}, Cause{})), run.Completed, "")
 	r.Drain(t.Context())
-	r.check(r.DeleteTask(t.Context(), full.ID, true))
+	test.OK(t, r.DeleteTask(t.Context(), full.ID, true))
 	r.wants(r.rest(r.Start(t.Context(), next.ID, Cause{})), run.Completed, "")
 }
 
@@ -32,9 +33,9 @@ func TestAStartDoesNotWaitForManyCopiesToBeMeasured(t *testing.T) {
 	r := newRig(t, mock.Script())
 	r.copies.limit = 1
 	for i := range manyCopies + 1 {
-		r.check(os.CopyFS(r.workspaces(fmt.Sprint("task_", i, "/run_1")), os.DirFS(r.folder)))
+		test.OK(t, os.CopyFS(r.workspaces(fmt.Sprint("task_", i, "/run_1")), os.DirFS(r.folder)))
 	}
-	r.check(r.makeRoom(t.Context(), run.Task{}))
+	test.OK(t, r.makeRoom(t.Context(), run.Task{}))
 	r.unsaved.Wait()
 	if err := r.makeRoom(t.Context(), run.Task{}); !fault.Is(err, fault.Conflict) {
 		t.Fatalf("got %v", err)
@@ -45,7 +46,7 @@ func TestAQATaskKeepsOnlyItsLatestCopy(t *testing.T) {
 	r := newRig(t, mock.Script())
 	first := r.do(run.Spec{WorkflowMode: run.WorkflowQA})
 	second := r.rest(r.Continue(t.Context(), first, "And the tests?", Terms{}, Cause{}))
-	if r.wants(second, run.Completed, ""); len(must(os.ReadDir(r.workspaces(first.TaskID)))) != 1 {
+	if r.wants(second, run.Completed, ""); len(test.Must(os.ReadDir(r.workspaces(first.TaskID)))) != 1 {
 		t.Error("the first copy is still there")
 	}
 }
@@ -53,9 +54,9 @@ func TestAQATaskKeepsOnlyItsLatestCopy(t *testing.T) {
 func TestReclaimFinishesADeletionAndSparesAWorkspaceThatLostItsTask(t *testing.T) {
 	r := newRig(t, mock.Script())
 	for _, name := range []string{"task_a" + deletedSuffix, "task_b"} {
-		r.check(os.MkdirAll(r.workspaces(name), 0o700))
+		test.OK(t, os.MkdirAll(r.workspaces(name), 0o700))
 	}
-	if left := must(r.Reclaim(t.Context())).Workspaces; len(left) != 1 || left[0].TaskID != "task_b" {
+	if left := test.Must(r.Reclaim(t.Context())).Workspaces; len(left) != 1 || left[0].TaskID != "task_b" {
 		t.Errorf("got %+v", left)
 	}
 }

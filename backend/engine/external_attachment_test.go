@@ -11,6 +11,7 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/run"
 	"hecate/backend/store"
+	"hecate/backend/test"
 )
 
 func TestAFileThatDoesNotFitIsStagedForOneTurnAndLeavesNoTrace(t *testing.T) {
@@ -19,16 +20,16 @@ func TestAFileThatDoesNotFitIsStagedForOneTurnAndLeavesNoTrace(t *testing.T) {
 			{"spell": "It is at $link"}, {"ask": {"toolCallId": "c", "kind": "execute", "rawInput": {"command": "head $link"}},
 				"result": {"content": [{"type": "content", "content": {"type": "text", "text": "confidential"}}]}}],
 		"Again": [{"request": "fs/read_text_file", "params": {"path": "$link"}}, {"say": "It was at $link"}]}}`)
-	keeper := must(attachment.New(t.Context(), p.store, p.gateway))
+	keeper := test.Must(attachment.New(t.Context(), p.store, p.gateway))
 	p.Agents.Attachment = keeper.Body
 	// The second is under the budget as it is, and over it once its quotes are escaped.
-	files := []run.Attachment{must(keeper.Add(p.chat.ID, "small.txt", []byte("confidential"))),
-		must(keeper.Add(p.chat.ID, "large.txt", []byte("confidential\n"+strings.Repeat(`"`, 400<<10))))}
-	r := must(p.StartTurn(t.Context(), Turn{Chat: must(p.store.Chat(t.Context(), p.chat.ID)), Tools: true,
+	files := []run.Attachment{test.Must(keeper.Add(p.chat.ID, "small.txt", []byte("confidential"))),
+		test.Must(keeper.Add(p.chat.ID, "large.txt", []byte("confidential\n"+strings.Repeat(`"`, 400<<10))))}
+	r := test.Must(p.StartTurn(t.Context(), Turn{Chat: test.Must(p.store.Chat(t.Context(), p.chat.ID)), Tools: true,
 		Prompt: &run.Prompted{Text: "Read", Attachments: files}, Receipt: store.Receipt{MessageID: "msg_1"}}, Cause{}))
 	approval := p.asking(r, 1)[0]
-	staged := must(filepath.Glob(filepath.Join(p.config.DataDir, "staged", "*", "*")))[0]
-	p.same(must(os.Stat(staged)).Mode().Perm()|must(os.Stat(filepath.Dir(staged))).Mode().Perm()&0o277, os.FileMode(0o400))
+	staged := test.Must(filepath.Glob(filepath.Join(p.config.DataDir, "staged", "*", "*")))[0]
+	p.same(test.Must(os.Stat(staged)).Mode().Perm()|test.Must(os.Stat(filepath.Dir(staged))).Mode().Perm()&0o277, os.FileMode(0o400))
 	p.answer(approval, "approve", "")
 	p.has(p.story(p.ended(r)), "It is at [attachments]/1-large.txt", "head [attachments]/1-large.txt")
 	p.has(string(p.heard("session/prompt")[0].Params), `"text":"confidential"`, "small.txt", "resource_link")
@@ -41,35 +42,35 @@ func TestAFileThatDoesNotFitIsStagedForOneTurnAndLeavesNoTrace(t *testing.T) {
 	for _, fact := range p.facts(r) {
 		public, private, _ := run.Encode(fact)
 		if text := string(public) + string(private); strings.Contains(text, filepath.Base(filepath.Dir(staged))) || strings.Contains(text, "confidential") {
-			t.Fatalf("the journal holds %s", must(json.Marshal(text)))
+			t.Fatalf("the journal holds %s", test.Must(json.Marshal(text)))
 		}
 	}
 }
 
 func TestOnlyTwoExternalTurnsHaveFilesAtOnce(t *testing.T) {
 	p := newPeerRig(t, `{"turns": {"Read": [`+touching("a")+`]}}`)
-	keeper := must(attachment.New(t.Context(), p.store, p.gateway))
+	keeper := test.Must(attachment.New(t.Context(), p.store, p.gateway))
 	p.Agents.Attachment = keeper.Body
 	draft := func() attachment.Message {
 		p.newChat()
-		return attachment.Message{ChatID: p.chat.ID, External: true, IDs: []string{must(keeper.Add(p.chat.ID, "a.txt", []byte("text"))).ID}}
+		return attachment.Message{ChatID: p.chat.ID, External: true, IDs: []string{test.Must(keeper.Add(p.chat.ID, "a.txt", []byte("text"))).ID}}
 	}
 	admit := func(m attachment.Message, start bool) (r run.Run, err error) {
 		files, release, err := keeper.Admit(t.Context(), m)
 		defer release()
 		if err == nil && start {
-			return p.StartTurn(t.Context(), Turn{Chat: must(p.store.Chat(t.Context(), m.ChatID)), Tools: true,
+			return p.StartTurn(t.Context(), Turn{Chat: test.Must(p.store.Chat(t.Context(), m.ChatID)), Tools: true,
 				Prompt: &run.Prompted{Text: "Read", Attachments: files}, Receipt: store.Receipt{MessageID: run.NewID("msg")}}, Cause{})
 		}
 		return r, err
 	}
-	must(admit(draft(), false)) // a message that is refused later gives its place back
-	first, _ := must(admit(draft(), true)), must(admit(draft(), true))
+	test.Must(admit(draft(), false)) // a message that is refused later gives its place back
+	first, _ := test.Must(admit(draft(), true)), test.Must(admit(draft(), true))
 	third := draft()
 	_, err := admit(third, false)
 	p.same(fault.Is(err, fault.Saturated), true)
-	must(admit(attachment.Message{ChatID: third.ChatID, External: true}, false))
+	test.Must(admit(attachment.Message{ChatID: third.ChatID, External: true}, false))
 	p.answer(p.asking(first, 1)[0], "reject", "")
 	p.ended(first)
-	must(admit(third, false))
+	test.Must(admit(third, false))
 }

@@ -10,18 +10,19 @@ import (
 	"hecate/backend/config"
 	"hecate/backend/fault"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func TestOpenRequestsAreAnsweredApartAndHoldNoWorker(t *testing.T) {
 	p := newPeerRig(t, `{"turns": {"Go": [{"together": [`+touching("a")+`,`+touching("b")+`]}, {"say": "Went on."}]}}`)
-	p.check(p.config.Update(func(s *config.Settings) error {
+	test.OK(t, p.config.Update(func(s *config.Settings) error {
 		s.Workers = 1
 		return nil
 	}))
 	r := p.send("Go")
 	byCommand := map[string]run.Approval{}
 	for _, approval := range p.asking(r, 2) {
-		byCommand[must(p.Review(t.Context(), approval)).Calls[0].Preview.Command] = approval
+		byCommand[test.Must(p.Review(t.Context(), approval)).Calls[0].Preview.Command] = approval
 		p.same(strings.Contains(fmt.Sprint(approval, *approval.Permission), "touch"), false)
 	}
 	p.wants(p.do(run.Spec{}), run.Completed, "")
@@ -58,9 +59,9 @@ func TestAGrantReachesAsFarAsItsScopeUntilItIsRevoked(t *testing.T) {
 	p.newChat()
 	asks("Go", "approve", "once")
 	granted("Edit", "rejected")
-	p.check(p.ForgetAgent(first))
+	test.OK(t, p.ForgetAgent(first))
 	p.same(len(p.Agents.Grants()), 2)
-	p.check(p.Agents.Revoke(p.Agents.Grants()[0].ID))
+	test.OK(t, p.Agents.Revoke(p.Agents.Grants()[0].ID))
 	asks("Edit", "approve", "")
 	p.same(strings.Contains(p.replies(), "forever"), false) // or the agent would remember it past a revocation
 }
@@ -85,7 +86,7 @@ func TestAChoiceAmongTheAgentsOptionsIsLeftToTheUser(t *testing.T) {
 		_, err := p.Resolve(t.Context(), approval, wrong)
 		p.same(fault.Is(err, fault.Invalid), true)
 	}
-	must(p.Resolve(t.Context(), approval, Answer{Decision: "approve", Option: "b"}))
+	test.Must(p.Resolve(t.Context(), approval, Answer{Decision: "approve", Option: "b"}))
 	p.ended(r)
 	p.has(p.replies(), `"optionId":"b"`)
 }
@@ -98,12 +99,12 @@ func TestFileCallbacksStayInTheWorkspace(t *testing.T) {
 			{"request": "fs/read_text_file", "params": {"path": %[1]q, "line": 2, "limit": 1}}`, path))
 	}
 	p := newPeerRig(t, `{"turns": {"Go": [`+strings.Join(steps, ",")+`, {"request": "terminal/create", "params": {"command": "true"}}]}}`)
-	p.check(os.WriteFile(filepath.Join(outside, "secret"), []byte("a\nkey\n"), 0o600))
-	p.check(os.Symlink(outside, filepath.Join(p.folder, "link")))
+	test.OK(t, os.WriteFile(filepath.Join(outside, "secret"), []byte("a\nkey\n"), 0o600))
+	test.OK(t, os.Symlink(outside, filepath.Join(p.folder, "link")))
 	r := p.turn("Go")
 	p.has(p.replies(), "{}\n", `{"content":"2\n"}`, "escapes", "escapes", "escapes", "escapes", "inside .git", "-32002", "-32601")
-	p.same(string(must(os.ReadFile(filepath.Join(outside, "secret")))), "a\nkey\n")
-	must(p.Rewind(t.Context(), r, Rewinding{Index: 1}, Cause{}))
+	p.same(string(test.Must(os.ReadFile(filepath.Join(outside, "secret")))), "a\nkey\n")
+	test.Must(p.Rewind(t.Context(), r, Rewinding{Index: 1}, Cause{}))
 	p.same(p.read("sub/new.txt"), "")
 }
 
@@ -119,7 +120,7 @@ func TestTerminalCallbacksAreApprovedSandboxedAndEndWithTheTurn(t *testing.T) {
 	r := p.send("Go")
 	p.answer(p.asking(r, 1)[0], "reject", "")
 	second := p.asking(r, 1)[0]
-	p.has(must(p.Review(t.Context(), second)).Calls[0].Preview.Command, "WORD=hello echo $WORD")
+	p.has(test.Must(p.Review(t.Context(), second)).Calls[0].Preview.Command, "WORD=hello echo $WORD")
 	p.answer(second, "approve", "session")
 	p.wants(p.ended(r), run.Completed, "")
 	p.has(p.replies(), "did not allow", `{"exitCode":4}`, "hello", "is gone")
@@ -143,7 +144,7 @@ func TestAGrantCoversNoMoreThanWhatItWasGivenFor(t *testing.T) {
 		t.Helper()
 		r := p.send(prompt)
 		approval := p.asking(r, 1)[0]
-		call := must(p.Review(t.Context(), approval)).Calls[0]
+		call := test.Must(p.Review(t.Context(), approval)).Calls[0]
 		p.answer(approval, decision, scope)
 		p.ended(r)
 		return approval.Reason + call.Preview.Command + string(call.Arguments)

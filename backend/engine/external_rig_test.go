@@ -14,6 +14,7 @@ import (
 	"hecate/backend/mock"
 	"hecate/backend/run"
 	"hecate/backend/store"
+	"hecate/backend/test"
 )
 
 // peerRig is a rig with a chat whose agent is the scripted peer.
@@ -29,17 +30,17 @@ func newPeerRig(t *testing.T, script string, environ ...string) *peerRig {
 	p := &peerRig{rig: newRig(t, func(mock.Request) mock.Reply { return mock.Reply{Text: "Done."} }, environ...), dir: t.TempDir()}
 	p.script(script)
 	p.connect()
-	p.agent = must(p.Agents.SaveAgent("", acp.AgentSpec{Name: "Peer", Command: "node",
-		Args: []string{must(filepath.Abs("../acp/testdata/peer.mjs")), p.dir}, Env: []string{"PEER_*", "HECATE_*"}}))
+	p.agent = test.Must(p.Agents.SaveAgent("", acp.AgentSpec{Name: "Peer", Command: "node",
+		Args: []string{test.Must(filepath.Abs("../acp/testdata/peer.mjs")), p.dir}, Env: []string{"PEER_*", "HECATE_*"}}))
 	p.newChat()
 	t.Cleanup(func() { p.shut(p.Quit) })
 	return p
 }
 
 func (p *peerRig) connect() {
-	p.Agents = must(acp.New(p.t.Context(), p.store, p.config))
+	p.Agents = test.Must(acp.New(p.t.Context(), p.store, p.config))
 	agents := p.Agents
-	p.t.Cleanup(func() { p.check(agents.Close()) })
+	p.t.Cleanup(func() { test.OK(p.t, agents.Close()) })
 }
 
 // reopen is Hecate's next start, after it has gone one way or another.
@@ -52,13 +53,13 @@ func (p *peerRig) reopen(how func() error) {
 }
 
 func (p *peerRig) script(script string) {
-	p.check(os.WriteFile(filepath.Join(p.dir, "next.json"), []byte(script), 0o600))
-	p.check(os.Rename(filepath.Join(p.dir, "next.json"), filepath.Join(p.dir, "script.json")))
+	test.OK(p.t, os.WriteFile(filepath.Join(p.dir, "next.json"), []byte(script), 0o600))
+	test.OK(p.t, os.Rename(filepath.Join(p.dir, "next.json"), filepath.Join(p.dir, "script.json")))
 }
 
 func (p *peerRig) newChat() {
 	p.chat = run.Chat{ID: run.NewID("chat"), AgentID: p.agent.ID, Folder: p.folder, WorkspaceMode: run.InPlace, ApprovalMode: "ask", CreatedAt: time.Now()}
-	p.check(p.store.CreateChat(p.chat))
+	test.OK(p.t, p.store.CreateChat(p.chat))
 }
 
 func (p *peerRig) conversation() acp.Conversation {
@@ -66,8 +67,8 @@ func (p *peerRig) conversation() acp.Conversation {
 }
 
 func (p *peerRig) send(text string) run.Run {
-	turn := Turn{Chat: must(p.store.Chat(p.t.Context(), p.chat.ID)), Tools: true, Prompt: &run.Prompted{Text: text}, Receipt: store.Receipt{MessageID: run.NewID("msg")}}
-	return must(p.StartTurn(p.t.Context(), turn, Cause{}))
+	turn := Turn{Chat: test.Must(p.store.Chat(p.t.Context(), p.chat.ID)), Tools: true, Prompt: &run.Prompted{Text: text}, Receipt: store.Receipt{MessageID: run.NewID("msg")}}
+	return test.Must(p.StartTurn(p.t.Context(), turn, Cause{}))
 }
 
 func (p *peerRig) ended(r run.Run) run.Run {
@@ -83,13 +84,13 @@ func (p *peerRig) asking(r run.Run, n int) (open []run.Approval) {
 	r = p.until(r, func(now run.Run) bool { return len(now.OpenApprovals) == n || now.Status.Ended() })
 	p.wants(r, run.Awaiting, "")
 	for _, id := range r.OpenApprovals {
-		open = append(open, must(p.store.Approval(p.t.Context(), id)))
+		open = append(open, test.Must(p.store.Approval(p.t.Context(), id)))
 	}
 	return open
 }
 
 func (p *peerRig) answer(approval run.Approval, decision, scope string) {
-	must(p.Resolve(p.t.Context(), approval, Answer{Decision: decision, Scope: scope}))
+	test.Must(p.Resolve(p.t.Context(), approval, Answer{Decision: decision, Scope: scope}))
 }
 
 // calling waits until the agent has announced a call.
@@ -99,7 +100,7 @@ func (p *peerRig) calling(r run.Run) {
 
 // story is the run's own timeline, a line for each item that says something.
 func (p *peerRig) story(r run.Run) (story string) {
-	p.check(p.View(p.t.Context(), r, func(v *run.View) {
+	test.OK(p.t, p.View(p.t.Context(), r, func(v *run.View) {
 		for _, item := range v.Timeline(0) {
 			switch c := item.Call; {
 			case item.RunID != r.ID:

@@ -11,6 +11,7 @@ import (
 	"hecate/backend/acp"
 	"hecate/backend/fault"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func TestAnExternalTurnFillsTheTimelineAndCanBeRewound(t *testing.T) {
@@ -28,7 +29,7 @@ func TestAnExternalTurnFillsTheTimelineAndCanBeRewound(t *testing.T) {
 		"More": [{"write": ["quiet.txt", "unasked"]}, {"update": {"sessionUpdate": "usage_update", "used": 950, "size": 2000, "cost": {"amount": 0.3, "currency": "USD"}}}]}}`)
 	first := p.send("Go")
 	approval := p.asking(first, 1)[0]
-	p.has(must(p.Review(t.Context(), approval)).Calls[0].Preview.Changes[0].Diff, "a/notes.txt", "-the notes\n+my notes\n")
+	p.has(test.Must(p.Review(t.Context(), approval)).Calls[0].Preview.Changes[0].Diff, "a/notes.txt", "-the notes\n+my notes\n")
 	p.write("mine.txt", "written while it waited")
 	p.answer(approval, "approve", "")
 	first = p.ended(first)
@@ -44,7 +45,7 @@ func TestAnExternalTurnFillsTheTimelineAndCanBeRewound(t *testing.T) {
 	if _, err := p.Rewind(t.Context(), first, Rewinding{Index: 1, Scope: "both"}, Cause{}); !fault.Is(err, fault.Invalid) {
 		t.Fatalf("the agent's memory cannot be rewound, yet: %v", err)
 	}
-	must(p.Rewind(t.Context(), first, Rewinding{Index: 1, Caution: Caution{OnConflict: "skip"}}, Cause{}))
+	test.Must(p.Rewind(t.Context(), first, Rewinding{Index: 1, Caution: Caution{OnConflict: "skip"}}, Cause{}))
 	p.same(p.read("notes.txt")+p.read("quiet.txt")+p.read("mine.txt"), "the notes\nwritten while it waited")
 	p.turn("And now?")
 	p.has(string(p.heard("session/prompt")[2].Params), "And now?", "rewind", "notes.txt")
@@ -63,10 +64,10 @@ func TestAnAgentThatCannotStartSaysWhyAndIsResumedWithItsPrompt(t *testing.T) {
 	r := p.turn("Go")
 	p.wants(r, run.StatusFailed, "Peer exited with status 3. It printed: no such module")
 	p.script(`{"errors": {"session/prompt": {"code": -32000, "message": "Authentication required"}}}`)
-	r = p.ended(must(p.Resume(t.Context(), r, "", Terms{}, Cause{})))
+	r = p.ended(test.Must(p.Resume(t.Context(), r, "", Terms{}, Cause{})))
 	p.same(r.ErrorCode, acp.AuthRequired)
 	p.script(`{}`)
-	p.wants(p.ended(must(p.Resume(t.Context(), r, "", Terms{}, Cause{}))), run.Completed, "")
+	p.wants(p.ended(test.Must(p.Resume(t.Context(), r, "", Terms{}, Cause{}))), run.Completed, "")
 	p.same(len(p.heard("session/load")), 0) // it had refused the prompt, so its session could be replaced
 	p.has(string(p.heard("session/prompt")[1].Params), `"text":"Go"`)
 }
@@ -76,7 +77,7 @@ func TestAgentsAreRunOnlyOnRequestAndSignedInOnlyAsAdvertised(t *testing.T) {
 	ctx := t.Context()
 	p.same(p.Agents.Health(ctx, p.agent).Status, "unverified")
 	p.same(len(p.heard("")), 0)
-	health := must(p.Agents.Probe(ctx, p.agent))
+	health := test.Must(p.Agents.Probe(ctx, p.agent))
 	p.same(fmt.Sprint(health.Status, health.AuthStatus, health.Capabilities.Authenticate), "readyunknownfalse")
 	for _, act := range []func(context.Context, acp.Agent) (acp.AgentHealth, error){p.Agents.SignIn, p.Agents.SignOut} {
 		_, err := act(ctx, p.agent)
@@ -86,8 +87,8 @@ func TestAgentsAreRunOnlyOnRequestAndSignedInOnlyAsAdvertised(t *testing.T) {
 
 	const offer = `"hello": {"authMethods": [{"id": "agent-login", "name": "Log in"}], "agentCapabilities": {"auth": {"logout": {}}}}`
 	p.script(`{` + offer + `}`)
-	p.same(must(p.Agents.SignIn(ctx, p.agent)).AuthStatus, "ok")
-	p.same(must(p.Agents.SignOut(ctx, p.agent)).Status, "auth_required")
+	p.same(test.Must(p.Agents.SignIn(ctx, p.agent)).AuthStatus, "ok")
+	p.same(test.Must(p.Agents.SignOut(ctx, p.agent)).Status, "auth_required")
 	p.script(`{"hangs": "authenticate", ` + offer + `}`)
 	p.Agents.Limits.SignIn = time.Second
 	_, err := p.Agents.SignIn(ctx, p.agent)
@@ -103,16 +104,16 @@ func TestOptionsOutlastTheProcessAndEarlyUpdatesAreKept(t *testing.T) {
 			"configOptions": [{"id": "fast", "name": "Fast", "type": "boolean", "currentValue": false}]},
 		"turns": {"Clear": [{"update": {"sessionUpdate": "available_commands_update", "availableCommands": []}}]}}`)
 	ctx := t.Context()
-	p.same(must(p.Agents.Prepare(ctx, p.conversation())).Commands[0].Name, "review")
+	p.same(test.Must(p.Agents.Prepare(ctx, p.conversation())).Commands[0].Name, "review")
 	for id, value := range map[string]string{"mode": "plan", "model": "b", "fast": "true"} {
-		must(p.Agents.SetOption(ctx, p.conversation(), id, value))
+		test.Must(p.Agents.SetOption(ctx, p.conversation(), id, value))
 	}
 	_, err := p.Agents.SetOption(ctx, p.conversation(), "mode", "reckless")
 	p.same(fault.Is(err, fault.Invalid), true)
 	r := p.turn("Go")
 	p.same(p.story(r)+r.Model, "Hello. Done.\nb")
 	p.turn("Clear")
-	p.same(len(must(p.Agents.Session(ctx, p.chat.ID)).Commands), 0)
+	p.same(len(test.Must(p.Agents.Session(ctx, p.chat.ID)).Commands), 0)
 
 	p.reopen(p.Quit)
 	p.same(p.living(), 0)
@@ -131,8 +132,8 @@ func TestASessionThatWasUsedIsNeverReplacedInSilence(t *testing.T) {
 	p.wants(r, run.StatusFailed, "no such session")
 	p.same(r.ErrorCode, acp.SessionLost)
 	p.same(len(p.heard("session/new"))+len(p.heard("session/prompt")), 2)
-	p.check(p.Agents.Reset(t.Context(), p.chat.ID))
-	p.wants(p.ended(must(p.Resume(t.Context(), r, "", Terms{}, Cause{}))), run.Completed, "")
+	test.OK(t, p.Agents.Reset(t.Context(), p.chat.ID))
+	p.wants(p.ended(test.Must(p.Resume(t.Context(), r, "", Terms{}, Cause{}))), run.Completed, "")
 	p.has(string(p.heard("session/prompt")[1].Params), `"text":"More"`)
 
 	p.EndAgent(p.chat.ID)
@@ -146,7 +147,7 @@ func TestAChatsAgentGetsItsNewServersAndIsEndedWhenIdle(t *testing.T) {
 		return picked, nil
 	}
 	p.turn("Go")
-	p.check(p.store.EditChat(p.chat.ID, func(chat *run.Chat, _ run.Run) error {
+	test.OK(t, p.store.EditChat(p.chat.ID, func(chat *run.Chat, _ run.Run) error {
 		chat.MCPServers = []run.MCPServer{{Name: "added", Command: "/bin/tool"}}
 		return nil
 	}))
@@ -167,10 +168,10 @@ func TestStopCancelsThenAnswersOpenRequestsAndEndsTheTree(t *testing.T) {
 	r := p.send("Go")
 	open := p.asking(r, 2)
 	p.same(p.living(), 2)
-	r = must(p.Cancel(r.ID, ""))
+	r = test.Must(p.Cancel(r.ID, ""))
 	p.wants(r, run.StatusCancelled, "stopped")
 	p.same(p.living(), 0)
-	p.has(string(must(json.Marshal(p.heard("")))), "session/cancel", `"cancelled"`, `"cancelled"`)
+	p.has(string(test.Must(json.Marshal(p.heard("")))), "session/cancel", `"cancelled"`, `"cancelled"`)
 	p.has(p.story(r), "cancelled by operator", "cancelled by operator", "Stopping.")
 	_, err := p.Resolve(t.Context(), open[1], Answer{Decision: "approve"})
 	p.same(fault.Is(err, fault.Conflict), true)
@@ -182,7 +183,7 @@ func TestAnAgentThatIgnoresCancelFallsSilentOrDiesEndsItsTurn(t *testing.T) {
 	p.Agents.Limits.Cancel = 50 * time.Millisecond
 	r := p.send("Go")
 	p.calling(r)
-	r = must(p.Cancel(r.ID, ""))
+	r = test.Must(p.Cancel(r.ID, ""))
 	p.has(p.story(r), "Work: cancelled (half.txt)", "did not stop when it was asked to")
 	p.wants(p.turn("Die"), run.StatusFailed, "exited with status 9")
 	p.Agents.Limits.Silence = 50 * time.Millisecond
@@ -197,9 +198,9 @@ func TestARestartInterruptsAnExternalTurnAndSendsNothingAgain(t *testing.T) {
 	p.reopen(p.HandOver)
 	r = p.ended(r)
 	p.same(r.ErrorCode, acp.Interrupted)
-	p.same(len(must(p.store.Inbox(t.Context(), run.Pending, "", 10))), 0)
+	p.same(len(test.Must(p.store.Inbox(t.Context(), run.Pending, "", 10))), 0)
 	p.same(len(p.heard("session/prompt")), 1)
-	must(p.Rewind(t.Context(), r, Rewinding{Index: 1}, Cause{}))
+	test.Must(p.Rewind(t.Context(), r, Rewinding{Index: 1}, Cause{}))
 	p.same(p.read("half.txt"), "")
 
 	r = p.send("Go")

@@ -13,6 +13,7 @@ import (
 	"hecate/backend/mock"
 	"hecate/backend/policy"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 const featureBranch = `git init -qb main; git config user.name Ada; git config user.email ada@example.com
@@ -34,11 +35,11 @@ func (r *rig) beginCopy(spec run.Spec) (run.Run, error) {
 	if spec.WorkingDirectory = r.folder; spec.Kind == "" {
 		spec.Prompt, spec.Provider, spec.Model = "Do the work.", "mock", "coder"
 	}
-	return r.Start(r.t.Context(), must(r.CreateTask(spec)).ID, Cause{})
+	return r.Start(r.t.Context(), test.Must(r.CreateTask(spec)).ID, Cause{})
 }
 
 func (r *rig) chooseForFolder(choices agent.FolderChoices) {
-	must(r.SaveFolderSettings(r.t.Context(), r.folder, choices))
+	test.Must(r.SaveFolderSettings(r.t.Context(), r.folder, choices))
 }
 
 func (r *rig) mentions(text string, parts ...string) {
@@ -58,7 +59,7 @@ func (r *rig) toldBoth(of run.Run, parts ...string) {
 }
 
 func (r *rig) setupRows(of run.Run) (rows []*run.CallItem) {
-	r.check(r.View(r.t.Context(), of, func(v *run.View) {
+	test.OK(r.t, r.View(r.t.Context(), of, func(v *run.View) {
 		for _, item := range v.Timeline(0) {
 			if item.Call != nil && strings.HasPrefix(item.Call.ID, "setup_") {
 				rows = append(rows, item.Call)
@@ -135,7 +136,7 @@ func TestSetupAndCopiedFilesAreNotTheAgentsChanges(t *testing.T) {
 		SetupCommand: "touch generated; echo set-up >> notes.txt; mkfifo /tmp/pipe; (cat /tmp/pipe >> generated) >/dev/null 2>&1 &"})
 	done := r.rest(r.beginCopy(run.Spec{}))
 	r.mentions(r.model.Latest().Last(), " M notes.txt\n?? generated\n?? mine")
-	if changes := must(r.Changes(t.Context(), done, "")); len(changes.Files) != 1 || changes.Files[0].Path != "mine" || len(changes.Own) > 0 {
+	if changes := test.Must(r.Changes(t.Context(), done, "")); len(changes.Files) != 1 || changes.Files[0].Path != "mine" || len(changes.Own) > 0 {
 		t.Errorf("%+v", changes)
 	}
 }
@@ -163,7 +164,7 @@ func TestFailedSetupStopsTheRunAndResumingStartsAFreshCopy(t *testing.T) {
 func TestInterruptedSetupNeverRunsAgainInItsCopy(t *testing.T) {
 	r := newRig(t, mock.Script())
 	r.chooseForFolder(agent.FolderChoices{SetupCommand: "echo once >> log; echo begun; sleep 600"})
-	started := must(r.beginCopy(run.Spec{}))
+	started := test.Must(r.beginCopy(run.Spec{}))
 	r.until(started, func(run.Run) bool { return len(only[*run.ShellOutput](r.facts(started))) > 0 })
 	r.restart(r.HandOver)
 	r.wants(r.rest(started, nil), run.StatusFailed, "interrupted during the folder's set-up command")
@@ -200,7 +201,7 @@ func TestWorkspaceIsReusedByteForByteAndOnlyByItsOwnTask(t *testing.T) {
 	}
 
 	link := filepath.Join(t.TempDir(), "link")
-	r.check(os.Symlink(first.WorkspacePath, link))
+	test.OK(t, os.Symlink(first.WorkspacePath, link))
 	for _, folder := range []string{first.WorkspacePath, link, filepath.Dir(first.WorkspacePath)} {
 		task, err := r.CreateTask(run.Spec{Kind: run.Shell, ShellCommand: "touch intruder", WorkingDirectory: folder, WorkspaceMode: run.InPlace})
 		if !fault.Is(err, fault.Invalid) {
@@ -208,7 +209,7 @@ func TestWorkspaceIsReusedByteForByteAndOnlyByItsOwnTask(t *testing.T) {
 		}
 	}
 
-	r.check(os.RemoveAll(first.WorkspacePath))
+	test.OK(t, os.RemoveAll(first.WorkspacePath))
 	r.wants(r.rest(r.Continue(t.Context(), third, "More.", Terms{}, Cause{})), run.StatusFailed, "has been removed")
 }
 
@@ -221,20 +222,20 @@ func TestFolderSettingsAreCheckedKeptAndPreviewed(t *testing.T) {
 			t.Errorf("%.80v: %v", bad, err)
 		}
 	}
-	if p := must(r.PreviewFolder(t.Context(), link, "")); p.Branch != "feature" || len(p.Items) != 1 || p.Items[0].Reason != "secret" || !p.Items[0].Choosable {
+	if p := test.Must(r.PreviewFolder(t.Context(), link, "")); p.Branch != "feature" || len(p.Items) != 1 || p.Items[0].Reason != "secret" || !p.Items[0].Choosable {
 		t.Errorf("before the choice: %+v", p)
 	}
-	must(r.SaveFolderSettings(t.Context(), link, agent.FolderChoices{CopyPaths: []string{"./.env", ".env"}}))
+	test.Must(r.SaveFolderSettings(t.Context(), link, agent.FolderChoices{CopyPaths: []string{"./.env", ".env"}}))
 	r.restart(r.Quit)
-	if p := must(r.PreviewFolder(t.Context(), r.folder, "main")); p.Branch != "main" || !p.Items[0].Copied || !slices.Equal(p.Settings.CopyPaths, []string{".env"}) {
+	if p := test.Must(r.PreviewFolder(t.Context(), r.folder, "main")); p.Branch != "main" || !p.Items[0].Copied || !slices.Equal(p.Settings.CopyPaths, []string{".env"}) {
 		t.Errorf("after it: %+v", p)
 	}
-	if inner := must(r.FolderSettings(t.Context(), filepath.Join(r.folder, "sub"))); !inner.SavedAt.IsZero() {
+	if inner := test.Must(r.FolderSettings(t.Context(), filepath.Join(r.folder, "sub"))); !inner.SavedAt.IsZero() {
 		t.Errorf("a subfolder inherits: %+v", inner)
 	}
-	r.check(os.RemoveAll(r.folder))
-	r.check(r.ForgetFolderSettings(t.Context(), must(r.SavedFolders(t.Context()))[0].Folder))
-	if left := must(r.SavedFolders(t.Context())); len(left) > 0 {
+	test.OK(t, os.RemoveAll(r.folder))
+	test.OK(t, r.ForgetFolderSettings(t.Context(), test.Must(r.SavedFolders(t.Context()))[0].Folder))
+	if left := test.Must(r.SavedFolders(t.Context())); len(left) > 0 {
 		t.Errorf("still saved: %+v", left)
 	}
 }

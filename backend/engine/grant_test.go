@@ -16,6 +16,7 @@ import (
 	"hecate/backend/policy"
 	"hecate/backend/run"
 	"hecate/backend/sandbox"
+	"hecate/backend/test"
 )
 
 func grantService(t *testing.T) (*httptest.Server, int) {
@@ -32,7 +33,7 @@ func grantRefused(r *rig, at run.Run) run.SandboxGrant {
 	if len(refusals) != 1 || !refusals[0].Grantable {
 		r.t.Fatalf("got %+v", ends[len(ends)-1])
 	}
-	return must(r.SaveGrant(run.GrantSpec{Folder: r.folder, Kind: refusals[0].Kind, Target: refusals[0].Target, Writable: refusals[0].Writable}))
+	return test.Must(r.SaveGrant(run.GrantSpec{Folder: r.folder, Kind: refusals[0].Kind, Target: refusals[0].Target, Writable: refusals[0].Writable}))
 }
 
 func TestGrantHoldsFromTheNextCommandUntilItIsRevoked(t *testing.T) {
@@ -54,7 +55,7 @@ func TestGrantHoldsFromTheNextCommandUntilItIsRevoked(t *testing.T) {
 		if restarted := len(only[*run.Noticed](r.facts(at))) == 1; restarted != (grant.Kind == run.GrantPath) {
 			t.Errorf("%s: a restart was announced: %t", command, restarted)
 		}
-		r.check(r.RevokeGrant(grant.ID))
+		test.OK(t, r.RevokeGrant(grant.ID))
 		r.approve(at)
 		terminalTold(r, "The sandbox refused")
 	}
@@ -67,7 +68,7 @@ func TestGrantedHostOpensAnOfflineTaskButNotADeniedOne(t *testing.T) {
 		t.Errorf("granted %+v", grant)
 	}
 	// The only host that a test can serve is one that SaveGrant refuses.
-	r.check(r.confinement.grants.Put("local", run.SandboxGrant{GrantSpec: run.GrantSpec{Folder: r.folder, Kind: run.GrantHost, Target: "127.0.0.1"}}))
+	test.OK(t, r.confinement.grants.Put("local", run.SandboxGrant{GrantSpec: run.GrantSpec{Folder: r.folder, Kind: run.GrantHost, Target: "127.0.0.1"}}))
 	status := func(folder string, posture policy.Posture) int {
 		reply := httptest.NewRecorder()
 		r.sandboxProxy(folder, posture, new(sandbox.News)).ServeHTTP(reply, httptest.NewRequest(http.MethodGet, service.URL, nil))
@@ -87,13 +88,13 @@ func TestStoreAPIAndHomeAreNeverGranted(t *testing.T) {
 	r := newRig(t, mock.Script())
 	_, port := grantService(t)
 	number := strconv.Itoa(port)
-	must(r.SaveGrant(run.GrantSpec{Folder: r.folder, Kind: run.GrantPort, Target: number}))
-	r.check(os.MkdirAll(r.config.RunDir(), 0o700))
-	r.check(os.WriteFile(r.config.PortFile(port), nil, 0o600))
+	test.Must(r.SaveGrant(run.GrantSpec{Folder: r.folder, Kind: run.GrantPort, Target: number}))
+	test.OK(t, os.MkdirAll(r.config.RunDir(), 0o700))
+	test.OK(t, os.WriteFile(r.config.PortFile(port), nil, 0o600))
 	if _, err := r.dialGrantedPort(r.folder)(t.Context(), port); err == nil || !strings.Contains(err.Error(), "own API") {
 		t.Errorf("a port that the API took after the grant: %v", err)
 	}
-	r.check(os.Symlink(r.config.DataDir, r.folder+"/link"))
+	test.OK(t, os.Symlink(r.config.DataDir, r.folder+"/link"))
 	for kind, targets := range map[string][]string{
 		run.GrantPath: {r.config.DataDir, r.config.RunDir(), r.folder + "/link", "~", "/", "relative"},
 		run.GrantPort: {number, "0", "http"},
@@ -110,7 +111,7 @@ func TestStoreAPIAndHomeAreNeverGranted(t *testing.T) {
 func TestRepositoryMadeDeepInTheWorkspaceIsFlagged(t *testing.T) {
 	r := newRig(t, terminalScript(mock.Shell("git init -q z/deep")), noGates)
 	for i := range 2000 {
-		r.check(os.Mkdir(filepath.Join(r.folder, strconv.Itoa(i)), 0o700))
+		test.OK(t, os.Mkdir(filepath.Join(r.folder, strconv.Itoa(i)), 0o700))
 	}
 	if notices := only[*run.Noticed](r.facts(r.do(run.Spec{}))); len(notices) != 1 || !strings.Contains(notices[0].Text, "z/deep") {
 		t.Errorf("got %v", notices)

@@ -10,6 +10,7 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func (r *rig) chosen(of run.Run, paths ...string) checkpoint.Selection {
@@ -21,19 +22,19 @@ func TestChangesLandInPartsAndTwiceOver(t *testing.T) {
 	first := r.isolated(run.Spec{})
 	r.user("sed -i s/9/nine/ a.txt; echo mine > brief")
 	before, stale := r.user(listFiles), r.chosen(first)
-	r.refused(errOf(r.Apply(t.Context(), first, stale)), fault.Conflict, "brief has been changed in your folder too")
-	r.refused(errOf(r.Apply(t.Context(), first, r.chosen(first, "../a.txt"))), fault.Invalid, "not among")
-	r.is("after the refusals", r.user(listFiles), before)
-	changes := must(r.Apply(t.Context(), first, r.chosen(first, "new/deep/notes.txt")))
-	r.is("after one", outline(changes.Files), "modified a.txt, added brief, renamed notes.txt new/deep/notes.txt applied")
-	r.is("the folder", r.user("ls; ls new/deep; rm brief"), "a.txt\nbrief\nnew\nnotes.txt")
-	r.is("unlanded", must(r.Apply(t.Context(), first, r.chosen(first))).Unlanded, "0")
+	test.Refused(t, test.Err(r.Apply(t.Context(), first, stale)), fault.Conflict, "brief has been changed in your folder too")
+	test.Refused(t, test.Err(r.Apply(t.Context(), first, r.chosen(first, "../a.txt"))), fault.Invalid, "not among")
+	test.Prints(t, "after the refusals", r.user(listFiles), before)
+	changes := test.Must(r.Apply(t.Context(), first, r.chosen(first, "new/deep/notes.txt")))
+	test.Prints(t, "after one", outline(changes.Files), "modified a.txt, added brief, renamed notes.txt new/deep/notes.txt applied")
+	test.Prints(t, "the folder", r.user("ls; ls new/deep; rm brief"), "a.txt\nbrief\nnew\nnotes.txt")
+	test.Prints(t, "unlanded", test.Must(r.Apply(t.Context(), first, r.chosen(first))).Unlanded, "0")
 
 	second := r.rest(r.Continue(t.Context(), first, "More.", Terms{}, Cause{}))
-	r.is("after more work", outline(r.changes(second).Files), "modified a.txt, deleted brief, renamed notes.txt new/deep/notes.txt applied")
-	r.refused(errOf(r.Apply(t.Context(), second, stale)), fault.Conflict, "since you reviewed")
-	r.is("unlanded", must(r.Apply(t.Context(), second, r.chosen(second))).Unlanded, "0")
-	r.is("the folder", r.user("ls; sed -n '1p;9p' a.txt"), "a.txt\nnew\nuno\nnine")
+	test.Prints(t, "after more work", outline(r.changes(second).Files), "modified a.txt, deleted brief, renamed notes.txt new/deep/notes.txt applied")
+	test.Refused(t, test.Err(r.Apply(t.Context(), second, stale)), fault.Conflict, "since you reviewed")
+	test.Prints(t, "unlanded", test.Must(r.Apply(t.Context(), second, r.chosen(second))).Unlanded, "0")
+	test.Prints(t, "the folder", r.user("ls; sed -n '1p;9p' a.txt"), "a.txt\nnew\nuno\nnine")
 }
 
 func TestACommitHoldsTheAgentsChangesAloneAndLeavesTheCheckout(t *testing.T) {
@@ -44,7 +45,7 @@ func TestACommitHoldsTheAgentsChangesAloneAndLeavesTheCheckout(t *testing.T) {
 				`for hook in reference-transaction post-commit; do printf '#!/bin/sh\ntouch ran\n' > .git/hooks/$hook; chmod +x .git/hooks/$hook; done`)
 			r.folder = filepath.Join(r.folder, "app")
 			r.user("sed -i s/9/nine/ a.txt; git add a.txt; echo mine > untracked")
-			task := must(r.CreateTask(run.Spec{WorkingDirectory: r.folder, WorkspaceMode: mode, Prompt: "Tidy up", Provider: "mock", Model: "coder"}))
+			task := test.Must(r.CreateTask(run.Spec{WorkingDirectory: r.folder, WorkspaceMode: mode, Prompt: "Tidy up", Provider: "mock", Model: "coder"}))
 			done := r.rest(r.Start(t.Context(), task.ID, Cause{}))
 			base := r.user("git rev-parse HEAD; git -c core.hooksPath=/dev/null commit -qm later")
 			const checkout = "git symbolic-ref HEAD; git rev-parse HEAD; cksum ../.git/index; ls ..;" + listFiles
@@ -52,15 +53,15 @@ func TestACommitHoldsTheAgentsChangesAloneAndLeavesTheCheckout(t *testing.T) {
 			commit := func(branch string, paths ...string) (checkpoint.Landing, error) {
 				return r.Commit(t.Context(), done, Committing{Selection: r.chosen(done, paths...), Branch: branch})
 			}
-			r.refused(errOf(commit("work")), fault.Conflict, "untracked builds on work of yours")
-			r.refused(errOf(commit("main", "a.txt")), fault.Conflict, "already")
-			r.refused(errOf(commit("a..b", "a.txt")), fault.Invalid, "not a name")
-			landing := must(commit("agent/work", "a.txt", "gone", "r un", "link", "dos.bat"))
-			r.is("the checkout", r.user(checkout), before)
-			r.is("the commit", r.user("git log -1 --format='%H %P %an %s' agent/work"), landing.Commit+" "+base+" Tester Tidy up")
-			r.is("its files", r.user("git ls-tree --format='%(objectmode) %(path)' agent/work; git show agent/work:./a.txt agent/work:./dos.bat; git fsck --no-dangling"),
+			test.Refused(t, test.Err(commit("work")), fault.Conflict, "untracked builds on work of yours")
+			test.Refused(t, test.Err(commit("main", "a.txt")), fault.Conflict, "already")
+			test.Refused(t, test.Err(commit("a..b", "a.txt")), fault.Invalid, "not a name")
+			landing := test.Must(commit("agent/work", "a.txt", "gone", "r un", "link", "dos.bat"))
+			test.Prints(t, "the checkout", r.user(checkout), before)
+			test.Prints(t, "the commit", r.user("git log -1 --format='%H %P %an %s' agent/work"), landing.Commit+" "+base+" Tester Tidy up")
+			test.Prints(t, "its files", r.user("git ls-tree --format='%(objectmode) %(path)' agent/work; git show agent/work:./a.txt agent/work:./dos.bat; git fsck --no-dangling"),
 				"100644 a.txt\n100644 dos.bat\n120000 link\n100755 r un\none\n"+nine[2:]+"a\nb")
-			r.is("landed", r.changes(done).Files[0].Landed, "committed")
+			test.Prints(t, "landed", r.changes(done).Files[0].Landed, "committed")
 		})
 	}
 }
@@ -70,7 +71,7 @@ func TestASavedPatchGivesTheSameFilesThroughGitApply(t *testing.T) {
 	r.user(`printf '\0old' > data; echo t > tool; echo g > gone`)
 	done := r.isolated(run.Spec{})
 	patch := filepath.Join(t.TempDir(), "work.patch")
-	r.check(os.WriteFile(patch, []byte(strings.ToValidUTF8(must(r.Patch(t.Context(), done, r.chosen(done))), "?")), 0o600))
+	test.OK(t, os.WriteFile(patch, []byte(strings.ToValidUTF8(test.Must(r.Patch(t.Context(), done, r.chosen(done))), "?")), 0o600))
 	r.user("git apply " + patch + "; test -x tool; diff -r --no-dereference . " + done.WorkspacePath)
 }
 
@@ -89,13 +90,13 @@ func TestUnlandedWorkIsNeverDeletedUnasked(t *testing.T) {
 			done := r.isolated(run.Spec{})
 			err := r.DeleteTask(t.Context(), done.TaskID, false)
 			if says != "" {
-				r.refused(err, fault.Unlanded, says)
-				must(os.Stat(done.WorkspacePath))
+				test.Refused(t, err, fault.Unlanded, says)
+				test.Must(os.Stat(done.WorkspacePath))
 				err = r.DeleteTask(t.Context(), done.TaskID, true)
 			}
-			r.check(err)
-			disk := must(r.Disk(t.Context()))
-			r.is("disk", []int64{disk.CheckpointBytes, disk.WorkspaceBytes}, "[0 0]")
+			test.OK(t, err)
+			disk := test.Must(r.Disk(t.Context()))
+			test.Prints(t, "disk", []int64{disk.CheckpointBytes, disk.WorkspaceBytes}, "[0 0]")
 		})
 	}
 }
@@ -104,23 +105,23 @@ func TestAnEditInAWorkspaceWithNoCheckpointIsNotDeletedUnasked(t *testing.T) {
 	r := commandRig(t)
 	edited, left := r.isolated(run.Spec{}), r.isolated(run.Spec{})
 	r.user("touch -d '1 second' " + filepath.Join(edited.WorkspacePath, "a.txt"))
-	r.refused(r.DeleteTask(t.Context(), edited.TaskID, false), fault.Unlanded, "a.txt")
-	r.check(r.DeleteTask(t.Context(), left.TaskID, false))
+	test.Refused(t, r.DeleteTask(t.Context(), edited.TaskID, false), fault.Unlanded, "a.txt")
+	test.OK(t, r.DeleteTask(t.Context(), left.TaskID, false))
 }
 
 func TestDeletingATaskFreesItsCheckpointsAndSparesThoseOfOthers(t *testing.T) {
 	r := commandRig(t, "head -c 500000 /dev/urandom > noise")
 	kept := r.do(run.Spec{Kind: run.Shell, ShellCommand: "rm a.txt"})
 	done := r.isolated(run.Spec{})
-	must(r.Apply(t.Context(), done, r.chosen(done)))
-	before := must(r.Disk(t.Context()))
-	r.check(r.DeleteTask(t.Context(), done.TaskID, false))
-	after := must(r.Disk(t.Context()))
+	test.Must(r.Apply(t.Context(), done, r.chosen(done)))
+	before := test.Must(r.Disk(t.Context()))
+	test.OK(t, r.DeleteTask(t.Context(), done.TaskID, false))
+	after := test.Must(r.Disk(t.Context()))
 	if before.WorkspaceBytes < 500_000 || before.CheckpointBytes < 500_000 || after.WorkspaceBytes+after.CheckpointBytes > 5000 {
 		t.Errorf("before: %+v\nafter: %+v", before, after)
 	}
-	must(r.rewindTo(kept, 1, "", Caution{}))
-	r.is("a.txt", r.read("a.txt"), nine)
+	test.Must(r.rewindTo(kept, 1, "", Caution{}))
+	test.Prints(t, "a.txt", r.read("a.txt"), nine)
 }
 
 func TestCheckpointsLeaveOutHecatesOwnDataAndAreNotTakenUntilNeeded(t *testing.T) {
@@ -133,6 +134,6 @@ func TestCheckpointsLeaveOutHecatesOwnDataAndAreNotTakenUntilNeeded(t *testing.T
 		t.Error("a run that only read has a checkpoint")
 	}
 	changes := r.changes(r.do(run.Spec{Kind: run.Shell, ShellCommand: "echo x > x"}))
-	r.is("changes", outline(changes.Files)+outline(changes.Own), "added x")
-	r.is("small", must(r.Disk(t.Context())).CheckpointBytes < 5000, "true")
+	test.Prints(t, "changes", outline(changes.Files)+outline(changes.Own), "added x")
+	test.Prints(t, "small", test.Must(r.Disk(t.Context())).CheckpointBytes < 5000, "true")
 }

@@ -11,13 +11,14 @@ import (
 	"hecate/backend/mock"
 	"hecate/backend/policy"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 var patchProposal = mock.Calls(mock.Call{Name: "file_edit", Arguments: `{"path":"notes.txt","old_text":"the","new_text":"my","propose":true}`})
 
 // patchShown is the first change in a run's timeline, among the items that changed after a sequence.
 func (r *rig) patchShown(at run.Run, after int64) (change run.FileChange, sequence int64) {
-	r.check(r.View(r.t.Context(), at, func(v *run.View) {
+	test.OK(r.t, r.View(r.t.Context(), at, func(v *run.View) {
 		sequence = v.Sequence
 		for _, item := range v.Timeline(after) {
 			if item.Call != nil && len(item.Call.Changes) > 0 && change.Path == "" {
@@ -69,12 +70,12 @@ func TestPatchIsSettledOnceAndShowsSoInEveryRunThatHasIt(t *testing.T) {
 	r.write("notes.txt", "by hand")
 	r.patchRefused(`"notes.txt" has changed`)(r.RevertPatch(ctx, first, id))
 	r.write("notes.txt", "\ufeffmy notes\r\n")
-	must(r.RevertPatch(ctx, second, id))
+	test.Must(r.RevertPatch(ctx, second, id))
 	r.patchRefused("is reverted")(r.ApplyPatch(ctx, first, id))
 	if got := r.read("notes.txt"); got != "\ufeffthe notes\r\n" {
 		t.Errorf("reverted to %q", got)
 	}
-	r.check(r.View(ctx, first, func(v *run.View) {
+	test.OK(t, r.View(ctx, first, func(v *run.View) {
 		if patch := v.Patches()[0]; patch.Status != run.PatchReverted || patch.Artifact.Status != "reverted" {
 			t.Errorf("listed as %+v", patch)
 		}

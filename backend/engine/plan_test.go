@@ -11,6 +11,7 @@ import (
 	"hecate/backend/mock"
 	"hecate/backend/policy"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func TestAnAcceptedPlanIsCarriedOutInAskMode(t *testing.T) {
@@ -38,7 +39,7 @@ func TestAQuestionOutlastsARestartAndItsAnswerApprovesNothing(t *testing.T) {
 	at := r.do(run.Spec{})
 	r.restart(r.Quit)
 	question := r.pending(at)
-	if review := must(r.Review(t.Context(), question)); question.Kind != run.AnswerQuestion || review.Question.Text != "Which port?" {
+	if review := test.Must(r.Review(t.Context(), question)); question.Kind != run.AnswerQuestion || review.Question.Text != "Which port?" {
 		t.Fatalf("got %+v", review)
 	}
 	for _, blind := range []Answer{{Decision: "approve"}, {Decision: "approve", Note: "ok"}, {Decision: "answer", Note: " "}} {
@@ -51,8 +52,8 @@ func TestAQuestionOutlastsARestartAndItsAnswerApprovesNothing(t *testing.T) {
 	if _, err := r.Resolve(t.Context(), step, Answer{Decision: "answer", Note: "yes"}); !fault.Is(err, fault.Invalid) || r.read("out.txt") != "" {
 		t.Errorf("an answer approved a step: %v", err)
 	}
-	at = r.approve(must(r.store.Run(t.Context(), at.ID)))
-	r.check(r.View(t.Context(), at, func(v *run.View) {
+	at = r.approve(test.Must(r.store.Run(t.Context(), at.ID)))
+	test.OK(t, r.View(t.Context(), at, func(v *run.View) {
 		if told := v.Messages[2]; !strings.HasSuffix(told.Content, "9000") || told.ToolError {
 			t.Errorf("the model was told %+v", told)
 		}
@@ -61,7 +62,7 @@ func TestAQuestionOutlastsARestartAndItsAnswerApprovesNothing(t *testing.T) {
 
 func TestSkillsAndOrganizingToolsComeOnlyWhereThePolicyAllows(t *testing.T) {
 	r := newRig(t, team(map[string]mock.Reply{rootPrompt: mock.Calls(mock.Call{Name: "load_skill", Arguments: `{"name":"deploy"}`})}))
-	r.check(os.MkdirAll(filepath.Join(r.folder, "skills", "deploy"), 0o700))
+	test.OK(t, os.MkdirAll(filepath.Join(r.folder, "skills", "deploy"), 0o700))
 	r.write("skills/deploy/SKILL.md", "---\ndescription: Ships a release.\n---\nTag it first.")
 	all := []string{"ask_user", "load_skill", "subagents", "update_plan"}
 	for name, c := range map[string]struct {

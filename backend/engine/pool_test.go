@@ -7,19 +7,20 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 // copyOf stores a task with what no client can set.
 func (r *rig) copyOf(spec run.Spec, frozen run.Frozen) run.Task {
 	task := r.task(spec)
 	task.ID, task.Frozen = run.NewID("task"), frozen
-	r.check(r.store.CreateTask(task))
+	test.OK(r.t, r.store.CreateTask(task))
 	return task
 }
 
 func (r *rig) pooled(n int, spec run.Spec) (runs []run.Run) {
 	for range n {
-		runs = append(runs, must(r.Start(r.t.Context(), r.copyOf(spec, run.Frozen{Pool: "shared"}).ID, Cause{})))
+		runs = append(runs, test.Must(r.Start(r.t.Context(), r.copyOf(spec, run.Frozen{Pool: "shared"}).ID, Cause{})))
 	}
 	return runs
 }

@@ -10,6 +10,7 @@ import (
 	"hecate/backend/mock"
 	"hecate/backend/policy"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func offered(request mock.Request, name string) bool {
@@ -45,7 +46,7 @@ func TestAPostureDecidesWhatIsOfferedAskedAndBlocked(t *testing.T) {
 			r := newRig(t, mock.Script(mock.Calls(c.call)), "HECATE_BACKEND=memory")
 			if c.preset != nil {
 				c.preset.Name = name
-				c.spec.PresetID = must(r.CreatePreset(*c.preset)).ID
+				c.spec.PresetID = test.Must(r.CreatePreset(*c.preset)).ID
 			}
 			at, outcome := r.do(c.spec), "ran"
 			if blocked := only[*run.ToolBlocked](r.facts(at)); len(blocked) > 0 {
@@ -75,14 +76,14 @@ func TestAPasswordInAURLNeverReachesTheJournal(t *testing.T) {
 
 func TestEditingAWorkPolicyLeavesItsTasksAsTheyWere(t *testing.T) {
 	r := newRig(t, mock.Script(mock.Calls(appendCall("a"))), noGates)
-	preset := must(r.CreatePreset(run.Preset{Name: "Look", ToolsEnabled: true, Instructions: "Only look."}))
+	preset := test.Must(r.CreatePreset(run.Preset{Name: "Look", ToolsEnabled: true, Instructions: "Only look."}))
 	task := r.task(run.Spec{PresetID: preset.ID})
-	must(r.EditPreset(preset.ID, func(p *run.Preset) error {
+	test.Must(r.EditPreset(preset.ID, func(p *run.Preset) error {
 		p.WritesAllowed, p.Instructions = true, "Do anything."
 		return nil
 	}))
 	r.rest(r.Start(t.Context(), task.ID, Cause{}))
-	r.check(r.DeletePreset(preset.ID))
+	test.OK(t, r.DeletePreset(preset.ID))
 	r.wants(r.rest(r.Start(t.Context(), task.ID, Cause{})), run.Completed, "")
 	if r.read("a") != "" || !strings.Contains(r.model.Latest().Messages[0].Content, "Only look.") {
 		t.Errorf("the task followed the edit: %s", r.model.Latest().Body)
@@ -95,7 +96,7 @@ func TestStoredValuesThatAreNotUnderstoodFailClosed(t *testing.T) {
 		task := r.task(run.Spec{})
 		task.ID = run.NewID("task")
 		spoil(&task)
-		r.check(r.store.CreateTask(task))
+		test.OK(t, r.store.CreateTask(task))
 		return r.Start(t.Context(), task.ID, Cause{})
 	}
 	r.wants(r.rest(start(func(t *run.Task) { t.Approval = "Allow" })), run.Awaiting, "")
@@ -112,10 +113,10 @@ func TestStoredValuesThatAreNotUnderstoodFailClosed(t *testing.T) {
 
 func TestASavedRuleSparesTheSameQuestionUntilItIsRevoked(t *testing.T) {
 	r := newRig(t, mock.Script(mock.Calls(mock.Shell("cd . && cat notes.txt | wc -l"))))
-	must(r.SaveRule(r.folder, "cat *"))
-	must(r.SaveRule(t.TempDir(), "wc *"))
+	test.Must(r.SaveRule(r.folder, "cat *"))
+	test.Must(r.SaveRule(t.TempDir(), "wc *"))
 	at := r.do(run.Spec{})
-	parts := must(r.Review(t.Context(), r.pending(at))).Calls[0].Verdict.Parts
+	parts := test.Must(r.Review(t.Context(), r.pending(at))).Calls[0].Verdict.Parts
 	if want := []policy.Part{{Text: "wc -l", Rule: "wc *"}}; !slices.Equal(parts, want) {
 		t.Fatalf("it asks about %v, want %v", parts, want)
 	}
@@ -123,7 +124,7 @@ func TestASavedRuleSparesTheSameQuestionUntilItIsRevoked(t *testing.T) {
 	r.restart(r.Quit)
 	r.wants(r.do(run.Spec{}), run.Completed, "")
 	for _, rule := range r.Rules() {
-		r.check(r.RevokeRule(rule.ID))
+		test.OK(t, r.RevokeRule(rule.ID))
 	}
 	r.wants(r.do(run.Spec{}), run.Awaiting, "")
 }

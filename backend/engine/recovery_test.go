@@ -12,6 +12,7 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 // randomWork gives replies whose calls are reads, appends and one command. Each
@@ -60,7 +61,7 @@ func (r *rig) plant(spec run.Spec, facts []run.Fact) run.Run {
 			facts[i] = &again
 		}
 	}
-	return must(r.store.StartRun(origin, 0, facts...))
+	return test.Must(r.store.StartRun(origin, 0, facts...))
 }
 
 func admitted(facts []run.Fact) int {
@@ -94,8 +95,8 @@ func recoverFrom(r *rig, kept []run.Fact, effects []string, modelCalls int, gate
 		}
 	}
 	asked, planted := len(r.model.Requests()), r.plant(run.Spec{}, kept)
-	r.check(r.Recover(t.Context()))
-	if now := must(r.store.Run(t.Context(), planted.ID)); planted.Status == run.Awaiting && now.PendingApproval != planted.PendingApproval {
+	test.OK(r.t, r.Recover(t.Context()))
+	if now := test.Must(r.store.Run(t.Context(), planted.ID)); planted.Status == run.Awaiting && now.PendingApproval != planted.PendingApproval {
 		t.Errorf("%s: the approval is no longer pending", where)
 	}
 	ended := r.approveAll(planted)
@@ -130,7 +131,7 @@ func recoverFrom(r *rig, kept []run.Fact, effects []string, modelCalls int, gate
 			}
 		}
 	}
-	r.check(r.View(t.Context(), ended, func(v *run.View) {
+	test.OK(r.t, r.View(t.Context(), ended, func(v *run.View) {
 		if steps, artifacts := len(v.Steps()), len(v.Artifacts(ended, nil)); steps != ended.StepCount || artifacts != ended.ArtifactCount {
 			t.Errorf("%s: %d steps and %d artifacts, but the run counts %d and %d", where, steps, artifacts, ended.StepCount, ended.ArtifactCount)
 		}
@@ -146,7 +147,7 @@ func TestASavedBlankAnswerIsStillAFailure(t *testing.T) {
 	r := newRig(t, mock.Script(mock.Reply{Text: " \n"}))
 	whole := r.facts(r.do(run.Spec{}))
 	planted := r.plant(run.Spec{}, whole[:len(whole)-1])
-	r.check(r.Recover(t.Context()))
+	test.OK(t, r.Recover(t.Context()))
 	if ended := r.rest(planted, nil); ended.ErrorCode != fault.BlankAnswer || len(r.model.Requests()) != 1 {
 		t.Errorf("got %+v after %d requests", ended, len(r.model.Requests()))
 	}
@@ -172,7 +173,7 @@ func (r *rig) untilOutput(at run.Run) {
 func TestAfterADeliberateQuitNothingSpendsUnasked(t *testing.T) {
 	r := newRig(t, mock.Script(mock.Calls(mock.Shell("echo x | tee -a log; sleep 600"), appendCall("later"))), "HECATE_TASK_APPROVAL_POLICIES=shell_exec")
 	working, waiting := r.do(run.Spec{}), r.do(run.Spec{})
-	must(r.Resolve(t.Context(), r.pending(working), Answer{Decision: "approve"}))
+	test.Must(r.Resolve(t.Context(), r.pending(working), Answer{Decision: "approve"}))
 	r.untilOutput(working)
 
 	r.restart(r.Quit)
@@ -190,7 +191,7 @@ func TestAfterADeliberateQuitNothingSpendsUnasked(t *testing.T) {
 
 func TestANewPromptClosesEachOutstandingCallOnce(t *testing.T) {
 	r := newRig(t, mock.Script(mock.Calls(readCall("notes.txt"), mock.Shell("touch a"), appendCall("b"))))
-	stopped := must(r.Cancel(r.do(run.Spec{}).ID, ""))
+	stopped := test.Must(r.Cancel(r.do(run.Spec{}).ID, ""))
 	r.wants(r.rest(r.Continue(t.Context(), stopped, "What is 2+2?", Terms{}, Cause{})), run.Completed, "")
 	last := r.model.Latest() // the mock has checked the pairing
 	if got := strings.Count(last.Body, "Not run: the work was interrupted"); got != 3 || last.Last() != "What is 2+2?" || r.read("b") != "" {

@@ -6,15 +6,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	"hecate/backend/config"
-	"hecate/backend/gateway"
 	"hecate/backend/mock"
 	"hecate/backend/run"
 	"hecate/backend/sandbox"
-	"hecate/backend/secret"
-	"hecate/backend/store"
+	"hecate/backend/test"
+	"hecate/backend/testbed"
 )
 
 func TestMain(m *testing.M) {
@@ -28,6 +25,7 @@ const noGates = "HECATE_TASK_APPROVAL_POLICIES="
 type rig struct {
 	*Engine
 	t       testing.TB
+	bed     *testbed.Bed
 	model   *mock.Server
 	folder  string
 	environ []string
@@ -43,36 +41,17 @@ func newRig(t testing.TB, answer func(mock.Request) mock.Reply, environ ...strin
 	return r
 }
 
-func (r *rig) check(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
-}
-
-// must stops the tests where a step that is not under test fails.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func (r *rig) boot() {
-	ctx, keys := r.t.Context(), secret.New("")
-	env := must(config.Read(r.environ))
-	db := must(store.Open(ctx, env.SQLitePath, env.BackupDir()))
-	cfg := config.New(env, config.Defaults(), func(config.Settings) error { return nil })
-	r.Engine, r.closed = must(New(ctx, db, cfg, keys, must(gateway.New(ctx, db, cfg, keys, nil)))), false
-	r.check(r.Recover(ctx))
+	r.bed = testbed.Open(r.t, r.environ)
+	r.Engine, r.closed = test.Must(New(r.t.Context(), r.bed.Store, r.bed.Config, r.bed.Keys, r.bed.Gateway)), false
+	test.OK(r.t, r.Recover(r.t.Context()))
 }
 
 func (r *rig) shut(how func() error) {
 	if !r.closed {
 		r.closed = true
-		r.check(how())
-		r.check(r.gateway.Close())
-		r.check(r.store.Close())
+		test.OK(r.t, how())
+		test.OK(r.t, r.bed.Close())
 	}
 }
 
@@ -82,7 +61,7 @@ func (r *rig) restart(how func() error) {
 }
 
 func (r *rig) write(name, text string) {
-	r.check(os.WriteFile(filepath.Join(r.folder, name), []byte(text), 0o600))
+	test.OK(r.t, os.WriteFile(filepath.Join(r.folder, name), []byte(text), 0o600))
 }
 
 func (r *rig) read(name string) string {
@@ -102,12 +81,12 @@ func (r *rig) task(spec run.Spec) run.Task {
 		spec.Provider, spec.Model = "mock", "coder"
 	}
 	task, err := r.CreateTask(spec)
-	r.check(err)
+	test.OK(r.t, err)
 	return task
 }
 
 func (r *rig) begin(spec run.Spec) run.Run {
-	return must(r.Start(r.t.Context(), r.task(spec).ID, Cause{}))
+	return test.Must(r.Start(r.t.Context(), r.task(spec).ID, Cause{}))
 }
 
 // do starts a task and waits for it to end or to ask.
@@ -115,30 +94,19 @@ func (r *rig) do(spec run.Spec) run.Run { return r.rest(r.begin(spec), nil) }
 
 func (r *rig) rest(started run.Run, err error) run.Run {
 	r.t.Helper()
-	r.check(err)
+	test.OK(r.t, err)
 	return r.until(started, func(now run.Run) bool { return now.Status.Ended() || now.Status == run.Awaiting })
 }
 
 func (r *rig) until(started run.Run, holds func(run.Run) bool) run.Run {
 	r.t.Helper()
-	for watcher, giveUp := r.store.Watch(), time.After(2*time.Minute); ; {
-		_, commit := watcher.Next()
-		now := must(r.store.Run(r.t.Context(), started.ID))
-		if holds(now) {
-			return now
-		}
-		select {
-		case <-commit:
-		case <-giveUp:
-			r.t.Fatalf("the run is stuck: %+v", now)
-		}
-	}
+	return testbed.Until(r.t, r.store, func() run.Run { return test.Must(r.store.Run(r.t.Context(), started.ID)) }, holds)
 }
 
 func (r *rig) pending(at run.Run) run.Approval {
 	r.t.Helper()
 	r.wants(at, run.Awaiting, "")
-	return must(r.store.Approval(r.t.Context(), at.PendingApproval))
+	return test.Must(r.store.Approval(r.t.Context(), at.PendingApproval))
 }
 
 func (r *rig) approve(at run.Run, rules ...string) run.Run {
@@ -155,7 +123,7 @@ func (r *rig) wants(at run.Run, status run.Status, says string) {
 }
 
 func (r *rig) facts(of run.Run) (facts []run.Fact) {
-	r.check(r.store.Replay(r.t.Context(), of, 0, func(e run.Entry) { facts = append(facts, e.Fact) }))
+	test.OK(r.t, r.store.Replay(r.t.Context(), of, 0, func(e run.Entry) { facts = append(facts, e.Fact) }))
 	return facts
 }
 

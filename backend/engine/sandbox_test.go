@@ -7,6 +7,7 @@ import (
 
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func TestCommandCannotChangeHuskysHooksAndAnApprovalIsOffered(t *testing.T) {
@@ -17,7 +18,7 @@ func TestCommandCannotChangeHuskysHooksAndAnApprovalIsOffered(t *testing.T) {
 	r := newRig(t, terminalScript(mock.Shell(command)), noGates)
 	setUp := exec.Command("sh", "-ec", "git init -q; git config core.hooksPath .husky/_; mkdir .husky; echo lint > .husky/pre-commit")
 	setUp.Dir = r.folder
-	r.check(setUp.Run())
+	test.OK(t, setUp.Run())
 	notices := only[*run.Noticed](r.facts(r.do(run.Spec{})))
 	terminalTold(r, `refused a write to the Git file ".husky/pre-commit"`, "git_settings")
 	if got := r.read(".husky/pre-commit"); got != "lint\n" || len(notices) != 1 || !strings.Contains(notices[0].Text, "one-time approval") {

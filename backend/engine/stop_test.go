@@ -8,6 +8,7 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func TestAStopThatCannotBeSavedStillStopsAndIsSavedLater(t *testing.T) {
@@ -20,13 +21,13 @@ func TestAStopThatCannotBeSavedStillStopsAndIsSavedLater(t *testing.T) {
 	})
 	started := r.begin(run.Spec{})
 	<-asked
-	db := must(sql.Open("sqlite", r.config.SQLitePath+"?_pragma=busy_timeout(10000)"))
+	db := test.Must(sql.Open("sqlite", r.config.SQLitePath+"?_pragma=busy_timeout(10000)"))
 	defer db.Close()
-	must(db.ExecContext(t.Context(), "CREATE TRIGGER no_room BEFORE INSERT ON entries BEGIN SELECT RAISE(ABORT, 'no room'); END"))
+	test.Must(db.ExecContext(t.Context(), "CREATE TRIGGER no_room BEFORE INSERT ON entries BEGIN SELECT RAISE(ABORT, 'no room'); END"))
 	if _, err := r.Cancel(started.ID, "enough"); !fault.Is(err, fault.Storage) || !strings.Contains(err.Error(), "has been stopped") {
 		t.Fatalf("the stop gave %v", err)
 	}
 	<-dropped
-	must(db.ExecContext(t.Context(), "DROP TRIGGER no_room"))
+	test.Must(db.ExecContext(t.Context(), "DROP TRIGGER no_room"))
 	r.wants(r.rest(started, nil), run.StatusCancelled, "enough")
 }

@@ -12,6 +12,7 @@ import (
 	"hecate/backend/policy"
 	"hecate/backend/run"
 	"hecate/backend/store"
+	"hecate/backend/test"
 )
 
 const oneWorker = "HECATE_TASK_QUEUE_WORKERS=1"
@@ -21,16 +22,16 @@ func handOut(write bool, prompts ...string) mock.Reply {
 	for _, prompt := range prompts {
 		briefs = append(briefs, run.Brief{Title: prompt, Prompt: prompt})
 	}
-	return mock.Calls(mock.Call{Name: "subagents", Arguments: string(must(json.Marshal(map[string]any{"tasks": briefs, "write": write})))})
+	return mock.Calls(mock.Call{Name: "subagents", Arguments: string(test.Must(json.Marshal(map[string]any{"tasks": briefs, "write": write})))})
 }
 
 // team has each agent make the move for its prompt, and then repeat what came of it.
 func team(moves map[string]mock.Reply) func(mock.Request) mock.Reply {
 	return func(r mock.Request) mock.Reply {
-		if move, found := moves[lastSaid(r)]; found {
+		if move, found := moves[r.Last()]; found {
 			return move
 		}
-		return mock.Reply{Text: "Saw: " + lastSaid(r)}
+		return mock.Reply{Text: "Saw: " + r.Last()}
 	}
 }
 
@@ -44,7 +45,7 @@ func (r *rig) answer(of run.Run) string {
 // asked waits until a subagent of the run needs an approval.
 func (r *rig) asked(at run.Run) run.Approval {
 	at = r.until(at, func(now run.Run) bool { return now.Asking() != "" || now.Status.Ended() })
-	return must(r.store.Approval(r.t.Context(), at.Asking()))
+	return test.Must(r.store.Approval(r.t.Context(), at.Asking()))
 }
 
 func TestSubagentsTwoLevelsDeepNeedOnlyOneWorker(t *testing.T) {
@@ -57,14 +58,14 @@ func TestSubagentsTwoLevelsDeepNeedOnlyOneWorker(t *testing.T) {
 	if at.SubagentCost == 0 || at.Cost != r.ledger() {
 		t.Errorf("the ledger has %d, and the run is %+v", r.ledger(), at)
 	}
-	if listed := must(r.store.Tasks(t.Context(), store.TaskFilter{Limit: 10})); len(listed) != 1 {
+	if listed := test.Must(r.store.Tasks(t.Context(), store.TaskFilter{Limit: 10})); len(listed) != 1 {
 		t.Errorf("%d tasks are listed", len(listed))
 	}
-	child := must(r.store.Run(t.Context(), at.Subagents[1]))
+	child := test.Must(r.store.Run(t.Context(), at.Subagents[1]))
 	if _, err := r.Continue(t.Context(), child, "More.", Terms{}, Cause{}); !fault.Is(err, fault.Conflict) {
 		t.Errorf("a subagent went on by itself: %v", err)
 	}
-	r.check(r.DeleteTask(t.Context(), at.TaskID, false))
+	test.OK(t, r.DeleteTask(t.Context(), at.TaskID, false))
 	if _, err := r.store.Run(t.Context(), child.Subagents[0]); !fault.Is(err, fault.NotFound) {
 		t.Errorf("a subagent outlived its task: %v", err)
 	}
@@ -72,7 +73,7 @@ func TestSubagentsTwoLevelsDeepNeedOnlyOneWorker(t *testing.T) {
 
 func TestParallelSubagentsCannotPassTheirParentsCeiling(t *testing.T) {
 	r := newRig(t, func(request mock.Request) mock.Reply {
-		if lastSaid(request) == rootPrompt {
+		if request.Last() == rootPrompt {
 			return handOut(false, "a", "b", "c", "d")
 		}
 		return spendthrift(request)
@@ -107,14 +108,14 @@ func TestSubagentsSurviveARestartAndStartOnce(t *testing.T) {
 			var reads atomic.Int32
 			moves := team(map[string]mock.Reply{rootPrompt: handOut(true, "quick", "write"), "write": mock.Calls(appendCall("out.txt"))})
 			r := newRig(t, func(request mock.Request) mock.Reply {
-				if lastSaid(request) == "quick" {
+				if request.Last() == "quick" {
 					reads.Add(1)
 				}
 				return moves(request)
 			}, oneWorker)
 			at := r.begin(run.Spec{})
 			approval := r.asked(at)
-			if d := approval.Delegation; d == nil || d.RootTaskID != at.TaskID || must(r.store.Task(t.Context(), at.TaskID)).PendingApprovals != 1 {
+			if d := approval.Delegation; d == nil || d.RootTaskID != at.TaskID || test.Must(r.store.Task(t.Context(), at.TaskID)).PendingApprovals != 1 {
 				t.Fatalf("the approval is %+v", approval)
 			}
 			if quit {
@@ -122,7 +123,7 @@ func TestSubagentsSurviveARestartAndStartOnce(t *testing.T) {
 			} else {
 				r.restart(r.HandOver)
 			}
-			must(r.Resolve(t.Context(), approval, Answer{Decision: "approve"}))
+			test.Must(r.Resolve(t.Context(), approval, Answer{Decision: "approve"}))
 			at = r.rest(at, nil)
 			if r.wants(at, run.Completed, ""); len(at.Subagents) != 2 || reads.Load() != 1 || r.read("out.txt") != "x\n" || !strings.Contains(r.answer(at), "Saw: quick") {
 				t.Errorf("the answer is %q, and the run %+v", r.answer(at), at)
@@ -146,9 +147,9 @@ func TestStoppingARunStopsItsSubagentsAndClearsTheirApprovals(t *testing.T) {
 	r := newRig(t, team(map[string]mock.Reply{rootPrompt: handOut(true, "pass on"), "pass on": handOut(true, "write"), "write": mock.Calls(appendCall("out.txt"))}))
 	at := r.begin(run.Spec{})
 	approval := r.asked(at)
-	at = must(r.Cancel(at.ID, ""))
+	at = test.Must(r.Cancel(at.ID, ""))
 	r.wants(at, run.StatusCancelled, "")
-	if live := must(r.store.Counts(t.Context())); live != (store.Counts{}) || at.Asking() != "" || must(r.store.Approval(t.Context(), approval.ID)).Status != run.Withdrawn {
+	if live := test.Must(r.store.Counts(t.Context())); live != (store.Counts{}) || at.Asking() != "" || test.Must(r.store.Approval(t.Context(), approval.ID)).Status != run.Withdrawn {
 		t.Errorf("%+v are left, and the run is %+v", live, at)
 	}
 	if at = r.rest(r.Resume(t.Context(), at, "", Terms{}, Cause{})); !strings.Contains(r.answer(at), "may have changed files") {

@@ -10,6 +10,7 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 var terminalID = regexp.MustCompile(`term_[a-z0-9]+`)
@@ -45,12 +46,12 @@ func TestTerminalOutlivesApprovalsAndTheUserCanTypeIntoIt(t *testing.T) {
 		terminalTool("open", `,"command":"sh","args":["-c","read a; read b; printf '\\033[1m%s\\033[0m' $a+$b; exit 3"]`),
 		terminalTool("write", `,"input":"one\n"`), terminalTool("wait", `,"timeout_ms":1`), terminalTool("wait", `,"timeout_ms":60000`)))
 	at := r.approve(r.do(run.Spec{}))
-	if public := must(json.Marshal(r.pending(at).Summary)); strings.Contains(string(public), "one") {
+	if public := test.Must(json.Marshal(r.pending(at).Summary)); strings.Contains(string(public), "one") {
 		t.Errorf("the approval's record holds the input: %s", public)
 	}
 	at = r.approve(r.approve(at))
 	terminalTold(r, "still running", "one")
-	r.check(must(r.Terminal(at.ID, r.Terminals(at.ID)[0].ID)).Write("two\n"))
+	test.OK(t, test.Must(r.Terminal(at.ID, r.Terminals(at.ID)[0].ID)).Write("two\n"))
 	r.wants(r.approve(at), run.Completed, "")
 	terminalTold(r, "status 3", "one+two")
 	if left := r.Terminals(at.ID); len(left) != 0 {
@@ -61,7 +62,7 @@ func TestTerminalOutlivesApprovalsAndTheUserCanTypeIntoIt(t *testing.T) {
 func TestModelIsToldThatATerminalIsGoneAfterARestart(t *testing.T) {
 	r := newRig(t, terminalScript(terminalTool("open", ""), terminalTool("read", "")))
 	at := r.approve(r.do(run.Spec{}))
-	terminal := must(r.Terminal(at.ID, r.Terminals(at.ID)[0].ID))
+	terminal := test.Must(r.Terminal(at.ID, r.Terminals(at.ID)[0].ID))
 	r.restart(r.Quit)
 	if terminal.State().Running {
 		t.Error("the terminal outlived Hecate")
@@ -89,16 +90,16 @@ func TestOperatorTerminalsAreOffByDefaultAndEndWithHecate(t *testing.T) {
 			t.Errorf("%+v: %v", bad, err)
 		}
 	}
-	brief := must(r.OpenTerminal(t.Context(), NewTerminal{Workspace: r.folder, Command: "cat notes.txt; printf $WORD", Env: map[string]string{"WORD": "end"}, Retain: 10}))
+	brief := test.Must(r.OpenTerminal(t.Context(), NewTerminal{Workspace: r.folder, Command: "cat notes.txt; printf $WORD", Env: map[string]string{"WORD": "end"}, Retain: 10}))
 	brief.Wait(t.Context())
 	if out := brief.Read(0, 99, false); out.Output != "notes\nend" || !out.Truncated {
 		t.Errorf("got %+v", out)
 	}
-	r.check(r.DeleteTerminal(brief.State().ID))
+	test.OK(t, r.DeleteTerminal(brief.State().ID))
 	if _, err := r.OperatorTerminal(brief.State().ID); !fault.Is(err, fault.NotFound) {
 		t.Errorf("got %v", err)
 	}
-	lasting := must(r.OpenTerminal(t.Context(), NewTerminal{Workspace: r.folder}))
+	lasting := test.Must(r.OpenTerminal(t.Context(), NewTerminal{Workspace: r.folder}))
 	if r.shut(r.Quit); lasting.State().Running {
 		t.Error("the terminal outlived Hecate")
 	}

@@ -12,6 +12,7 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 // webEcho answers with a search result whose title is the key that it was sent.
@@ -31,7 +32,7 @@ func TestWebRequestIsReviewedWholeSummarizedByHostAndAllowedByRule(t *testing.T)
 	r := newRig(t, mock.Script(post, post), "HECATE_TASK_HTTP_ALLOW_PRIVATE_IPS=1")
 	asking := r.do(run.Spec{})
 	record, _ := json.Marshal(r.pending(asking))
-	call := must(r.Review(t.Context(), r.pending(asking))).Calls[0]
+	call := test.Must(r.Review(t.Context(), r.pending(asking))).Calls[0]
 	if strings.Contains(string(record), "hunter") || call.Subject != "POST "+target || string(call.Arguments) != post.Calls[0].Arguments {
 		t.Errorf("the record is %s, and the review %+v", record, call)
 	}
@@ -54,9 +55,9 @@ func TestWebSearchFollowsItsSettingAtOnce(t *testing.T) {
 	if err := r.SetWebSearch(WebSearchChoice{"exa", "two words"}); !fault.Is(err, fault.Invalid) {
 		t.Errorf("a bad key: %v", err)
 	}
-	r.check(r.SetWebSearch(WebSearchChoice{"exa", " hunter1\n"}))
+	test.OK(t, r.SetWebSearch(WebSearchChoice{"exa", " hunter1\n"}))
 	old := r.web.saved.List()[0]
-	r.check(r.SetWebSearch(WebSearchChoice{"exa", "hunter2"}))
+	test.OK(t, r.SetWebSearch(WebSearchChoice{"exa", "hunter2"}))
 	search(true, "1. hunter2")
 	if shown := fmt.Sprint(r.WebSearch(), r.web.saved.List()); strings.Contains(shown, "hunter") || !r.WebSearch().Configured {
 		t.Errorf("kept as %s", shown)
@@ -64,7 +65,7 @@ func TestWebSearchFollowsItsSettingAtOnce(t *testing.T) {
 	if key, err := r.keys.Get(old.KeyName, old.Place); err == nil {
 		t.Errorf("the old key %q is still there", key)
 	}
-	r.check(r.RemoveWebSearch())
+	test.OK(t, r.RemoveWebSearch())
 	search(false, "not set up")
 }
 

@@ -12,6 +12,7 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/llm"
 	"hecate/backend/price"
+	"hecate/backend/test"
 )
 
 var dear = NewPrice{Provider: "main", Model: "coder", Input: 3e6, Output: 15e6, CacheRead: new(int64(3e5)), CacheWrite: new(int64(3.75e6))}
@@ -23,9 +24,9 @@ func TestCachedInputIsPricedApartHoweverItIsReported(t *testing.T) {
 		"both ways":    `{"prompt_tokens":10000,"completion_tokens":100,"prompt_tokens_details":{"cached_tokens":9000},"cache_read_input_tokens":9000}`,
 	} {
 		r, _, route := one(t, stream(text("hi"), finish("stop", usage)))
-		must(r.SetPrice(dear))
+		test.Must(r.SetPrice(dear))
 		o := r.call(route, prompt(10000))
-		equal(t, name, []int64{*o.Cost, o.Usage.PromptTokens}, []int64{want, 10000})
+		test.Equal(t, name, []int64{*o.Cost, o.Usage.PromptTokens}, []int64{want, 10000})
 	}
 
 	server := httptest.NewServer(stream(
@@ -37,8 +38,8 @@ func TestCachedInputIsPricedApartHoweverItIsReported(t *testing.T) {
 	r := start(t)
 	r.addPreset("anthropic", &mock{Server: server})
 	o := r.call(r.route("anthropic", "claude-sonnet-4-6"), prompt(10000))
-	check(t, o.err)
-	equal(t, "listed apart, with a write", []int64{*o.Cost, o.Usage.PromptTokens}, []int64{want + 400*0.75, 10000})
+	test.OK(t, o.err)
+	test.Equal(t, "listed apart, with a write", []int64{*o.Cost, o.Usage.PromptTokens}, []int64{want + 400*0.75, 10000})
 }
 
 func TestCostComesFromTheBestSourceAndUnknownIsNotZero(t *testing.T) {
@@ -48,60 +49,60 @@ func TestCostComesFromTheBestSourceAndUnknownIsNotZero(t *testing.T) {
 	r.add("billing", serve(t, capable, stream(text("hi"), finish("stop", `{"prompt_tokens":1,"completion_tokens":1,"cost":0.02}`))), Change{})
 	costs := func(provider, model, source string, want *int64) {
 		t.Helper()
-		equal(t, "cost", r.call(r.route(provider, model), prompt(1)).Cost, want)
-		equal(t, "source", must(r.Facts(t.Context(), provider, model)).PriceSource, source)
+		test.Equal(t, "cost", r.call(r.route(provider, model), prompt(1)).Cost, want)
+		test.Equal(t, "source", test.Must(r.Facts(t.Context(), provider, model)).PriceSource, source)
 	}
 	costs("openai", "gpt-4o", "catalog", new(int64(3500)))
 	costs("openai", "unheard-of", "unknown", nil)
 	costs("here", "coder", "local", new(int64(0)))
 	for _, provider := range []string{"openai", "here", "billing"} {
-		must(r.SetPrice(NewPrice{Provider: provider, Model: "gpt-4o", Input: 1e6, Output: 2e6}))
+		test.Must(r.SetPrice(NewPrice{Provider: provider, Model: "gpt-4o", Input: 1e6, Output: 2e6}))
 	}
 	r.restart()
 	costs("openai", "gpt-4o", "override", new(int64(1200)))
 	costs("here", "gpt-4o", "override", new(int64(1200)))
 	costs("billing", "gpt-4o", "override", new(int64(20000)))
-	equal(t, "cache prices left out", r.Prices()[0].Price, price.Price{Input: 1e6, Output: 2e6, CacheRead: 1e6, CacheWrite: 1e6})
+	test.Equal(t, "cache prices left out", r.Prices()[0].Price, price.Price{Input: 1e6, Output: 2e6, CacheRead: 1e6, CacheWrite: 1e6})
 
-	check(t, r.RemovePrice("openai", "gpt-4o"))
+	test.OK(t, r.RemovePrice("openai", "gpt-4o"))
 	costs("openai", "gpt-4o", "catalog", new(int64(3500)))
-	check(t, r.Remove("here"))
-	equal(t, "prices left", len(r.Prices()), 1)
+	test.OK(t, r.Remove("here"))
+	test.Equal(t, "prices left", len(r.Prices()), 1)
 	fails(t, r.RemovePrice("openai", "gpt-4o"), fault.NotFound)
-	fails(t, second(r.SetPrice(NewPrice{Provider: "nobody", Model: "m"})), fault.ModelNotConfigured)
+	fails(t, test.Err(r.SetPrice(NewPrice{Provider: "nobody", Model: "m"})), fault.ModelNotConfigured)
 }
 
 func TestLastCentLowersTheOutputLimit(t *testing.T) {
 	r, m, route := one(t, stream(text("cut"), finish("length", someUsage)))
-	must(r.SetPrice(dear))
+	test.Must(r.SetPrice(dear))
 	request := prompt(100)
 	o := r.callWithin(10_000, route, request)
-	check(t, o.err)
+	test.OK(t, o.err)
 	output := int64(m.last().output())
 	if worst := 100*3 + output*15; output < usefulOutput || worst > o.reserved[0] || o.reserved[0] > 10_000 {
 		t.Errorf("asked for %d tokens, which may cost %d, and reserved %d", output, worst, o.reserved[0])
 	}
-	has(t, o.Notice, "cost ceiling")
+	test.Has(t, o.Notice, "cost ceiling")
 
 	o = r.callWithin(1e9, route, request)
-	equal(t, "output once the ceiling is raised", m.last().output(), safeOutput)
-	equal(t, "notice", o.Notice, "")
+	test.Equal(t, "output once the ceiling is raised", m.last().output(), safeOutput)
+	test.Equal(t, "notice", o.Notice, "")
 }
 
 func TestCallThatCannotBePaidForIsNeverSent(t *testing.T) {
 	r, m, route := one(t)
 	fails(t, r.callWithin(0, route, prompt(1)).err, fault.CostCeiling, "per-task cost ceiling")
-	must(r.SetPrice(dear))
+	test.Must(r.SetPrice(dear))
 	o := r.callWithin(10_000, route, prompt(5000))
 	fails(t, o.err, fault.CostCeiling, "per-task cost ceiling", "$0.01", "Raise the ceiling and resume")
-	equal(t, "requests", len(m.sent())+len(o.attempts), 0)
+	test.Equal(t, "requests", len(m.sent())+len(o.attempts), 0)
 }
 
 func TestRetryPaysFromWhatTheBrokenAttemptLeft(t *testing.T) {
 	r, m, route := one(t, stream(text("half")), say("whole"))
-	must(r.SetPrice(dear))
+	test.Must(r.SetPrice(dear))
 	o := r.callWithin(100_000, route, prompt(5000))
-	check(t, o.err)
+	test.OK(t, o.err)
 	if sent := m.sent(); sent[1].output() >= sent[0].output() || *o.lostCost[0]+o.reserved[1] > 100_000 {
 		t.Errorf("asked for %d, then %d tokens; lost %d, then reserved %d", sent[0].output(), sent[1].output(), *o.lostCost[0], o.reserved[1])
 	}
@@ -110,8 +111,8 @@ func TestRetryPaysFromWhatTheBrokenAttemptLeft(t *testing.T) {
 func TestUnknownPriceNeitherStopsNorReserves(t *testing.T) {
 	r, m, route := one(t)
 	o := r.callWithin(1, route, prompt(5000))
-	check(t, o.err)
-	equal(t, "reserved and output limit", []int64{o.reserved[0], int64(m.last().output())}, []int64{0, 0})
+	test.OK(t, o.err)
+	test.Equal(t, "reserved and output limit", []int64{o.reserved[0], int64(m.last().output())}, []int64{0, 0})
 }
 
 func TestGrantNeverPassesAnyLimit(t *testing.T) {
@@ -134,7 +135,7 @@ func TestGrantNeverPassesAnyLimit(t *testing.T) {
 			t.Fatalf("%+v at %+v within %d gives %+v", b, p, *b.allowance, g)
 		}
 	}
-	equal(t, "enough cases were granted", granted > 4000, true)
+	test.Equal(t, "enough cases were granted", granted > 4000, true)
 }
 
 func TestOutputIsClampedToTheWindow(t *testing.T) {
@@ -142,13 +143,13 @@ func TestOutputIsClampedToTheWindow(t *testing.T) {
 	r.add("main", m, Change{})
 	route, request := r.route("main", "coder"), prompt(6000)
 	request.MaxTokens = 4096
-	check(t, r.call(route, request).err)
+	test.OK(t, r.call(route, request).err)
 	if output := m.last().output(); output < usefulOutput || output > 2000 {
 		t.Errorf("asked for %d tokens", output)
 	}
-	equal(t, "the caller's limit", request.MaxTokens, 4096)
+	test.Equal(t, "the caller's limit", request.MaxTokens, 4096)
 	fails(t, r.call(route, prompt(7900)).err, fault.Overflow, "8000")
-	equal(t, "requests", len(m.sent()), 1)
+	test.Equal(t, "requests", len(m.sent()), 1)
 }
 
 func TestOverflowIsNotRetriedAndTeachesTheWindow(t *testing.T) {
@@ -158,24 +159,24 @@ func TestOverflowIsNotRetriedAndTeachesTheWindow(t *testing.T) {
 	r.add("main", m, Change{})
 	r.add("spare", serve(t, `{"id":"other"}`), Change{})
 	route := r.route("", "")
-	equal(t, "window before", r.Window(t.Context(), route), 128000)
+	test.Equal(t, "window before", r.Window(t.Context(), route), 128000)
 	o := r.call(route, prompt(20000))
 	fails(t, o.err, fault.Overflow, "8192")
-	equal(t, "attempts", len(o.attempts), 1)
+	test.Equal(t, "attempts", len(o.attempts), 1)
 	r.Statuses(t.Context())
-	equal(t, "window after", r.Window(t.Context(), route), 8192)
+	test.Equal(t, "window after", r.Window(t.Context(), route), 8192)
 
 	m.lists(listing(`{"id":"coder","context_length":64000}`))
 	r.Statuses(t.Context())
-	equal(t, "window once the model is loaded anew", r.Window(t.Context(), route), 64000)
+	test.Equal(t, "window once the model is loaded anew", r.Window(t.Context(), route), 64000)
 }
 
 func TestShortPromptIsNotBlamedForALongOutputLimit(t *testing.T) {
 	r, m, route := one(t, refuse(400, "This model's maximum context length is 8000 tokens. However, you requested 9192 tokens."), say("hi"))
-	must(r.SetPrice(dear))
+	test.Must(r.SetPrice(dear))
 	o := r.callWithin(1e9, route, prompt(1000))
-	check(t, o.err)
-	equal(t, "attempts, and whether the last fits", []any{len(o.attempts), m.last().output() < 7000}, []any{2, true})
+	test.OK(t, o.err)
+	test.Equal(t, "attempts, and whether the last fits", []any{len(o.attempts), m.last().output() < 7000}, []any{2, true})
 }
 
 func TestWindowIsTheUsersThenTheServersThenTheCatalogs(t *testing.T) {
@@ -188,14 +189,14 @@ func TestWindowIsTheUsersThenTheServersThenTheCatalogs(t *testing.T) {
 		}
 		return found
 	}
-	equal(t, "found", windows(), []int{128000, 50000, 0})
-	must(r.Edit(t.Context(), "openai", Change{Window: new(90000)}))
-	equal(t, "set", windows(), []int{90000, 90000, 90000})
-	fails(t, second(r.Edit(t.Context(), "openai", Change{Window: new(32)})), fault.Invalid, "in tokens")
+	test.Equal(t, "found", windows(), []int{128000, 50000, 0})
+	test.Must(r.Edit(t.Context(), "openai", Change{Window: new(90000)}))
+	test.Equal(t, "set", windows(), []int{90000, 90000, 90000})
+	fails(t, test.Err(r.Edit(t.Context(), "openai", Change{Window: new(32)})), fault.Invalid, "in tokens")
 
 	r.environ = []string{"HECATE_MAX_PROMPT_TOKENS=2000"}
 	r.restart()
-	equal(t, "capped", windows(), []int{2000, 2000, 2000})
+	test.Equal(t, "capped", windows(), []int{2000, 2000, 2000})
 	fails(t, r.call(r.route("openai", "new"), prompt(2100)).err, fault.Overflow, "HECATE_MAX_PROMPT_TOKENS")
 }
 
@@ -223,14 +224,14 @@ func TestOllamaLoadsTheWindowThatIsBudgetedAgainst(t *testing.T) {
 	r.addPreset("ollama", &mock{Server: server})
 	route := r.route("", "qwen")
 	for _, c := range []struct{ set, want int }{{1 << 20, 131072}, {20000, 20000}, {0, ollamaWindow}} {
-		must(r.Edit(t.Context(), "ollama", Change{Window: &c.set}))
-		check(t, r.call(route, prompt(2000)).err)
-		equal(t, "budgeted and loaded", []int{r.Window(t.Context(), route), int(loaded.Load())}, []int{c.want, c.want})
+		test.Must(r.Edit(t.Context(), "ollama", Change{Window: &c.set}))
+		test.OK(t, r.call(route, prompt(2000)).err)
+		test.Equal(t, "budgeted and loaded", []int{r.Window(t.Context(), route), int(loaded.Load())}, []int{c.want, c.want})
 	}
-	equal(t, "one that is loaded with more", r.Window(t.Context(), r.route("", "roomy")), 65536)
-	equal(t, "notice when the count is right", r.call(route, prompt(2000)).Notice, "")
-	has(t, r.call(route, prompt(15000)).Notice, "window")
+	test.Equal(t, "one that is loaded with more", r.Window(t.Context(), r.route("", "roomy")), 65536)
+	test.Equal(t, "notice when the count is right", r.call(route, prompt(2000)).Notice, "")
+	test.Has(t, r.call(route, prompt(15000)).Notice, "window")
 	before := calls.Load()
 	fails(t, r.call(route, prompt(40000)).err, fault.Overflow)
-	equal(t, "prompts that Ollama would have cut in silence", calls.Load()-before, 0)
+	test.Equal(t, "prompts that Ollama would have cut in silence", calls.Load()-before, 0)
 }

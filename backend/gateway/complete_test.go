@@ -15,6 +15,7 @@ import (
 
 	"hecate/backend/fault"
 	"hecate/backend/llm"
+	"hecate/backend/test"
 )
 
 type script struct{}
@@ -34,14 +35,14 @@ func one(t *testing.T, answers ...http.HandlerFunc) (*rig, *mock, Route) {
 func TestBuiltInModelIsAnnouncedAndFree(t *testing.T) {
 	r := start(t)
 	o := r.call(r.route("script", "any"), prompt(1))
-	check(t, o.err)
-	equal(t, "attempts", o.attempts, []string{"script any pinned"})
-	equal(t, "cost", *o.Cost, 0)
+	test.OK(t, o.err)
+	test.Equal(t, "attempts", o.attempts, []string{"script any pinned"})
+	test.Equal(t, "cost", *o.Cost, 0)
 }
 
 func TestEveryObserverFieldMayBeNil(t *testing.T) {
 	r, _, route := one(t, stream(text("half")), say("whole"))
-	equal(t, "answer", must(r.Complete(t.Context(), route, prompt(1), Observer{})).Message.Content, "whole")
+	test.Equal(t, "answer", test.Must(r.Complete(t.Context(), route, prompt(1), Observer{})).Message.Content, "whole")
 }
 
 func TestObserverCanStopARequestBeforeItLeaves(t *testing.T) {
@@ -50,8 +51,8 @@ func TestObserverCanStopARequestBeforeItLeaves(t *testing.T) {
 	r.add("spare", spare, Change{})
 	stop := fault.New(fault.ProviderUnavailable, "Stop.")
 	_, err := r.Complete(t.Context(), r.route("", ""), prompt(1), Observer{Attempt: func(Route, int64) error { return stop }})
-	equal(t, "the observer's own error", errors.Is(err, stop), true)
-	equal(t, "requests", len(m.sent())+len(spare.sent()), 0)
+	test.Equal(t, "the observer's own error", errors.Is(err, stop), true)
+	test.Equal(t, "requests", len(m.sent())+len(spare.sent()), 0)
 }
 
 func TestShortRateLimitIsAnnouncedAndCanBeCancelled(t *testing.T) {
@@ -61,12 +62,12 @@ func TestShortRateLimitIsAnnouncedAndCanBeCancelled(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			_, err := r.Complete(ctx, route, prompt(1), Observer{Retry: func(reason string, wait time.Duration) {
-				has(t, reason, "main", "slow down")
-				equal(t, "the wait is the server's", wait > time.Minute && wait < 101*time.Second, true)
+				test.Has(t, reason, "main", "slow down")
+				test.Equal(t, "the wait is the server's", wait > time.Minute && wait < 101*time.Second, true)
 				cancel()
 			}})
-			equal(t, "error", err, context.Canceled)
-			equal(t, "requests", len(m.sent()), 1)
+			test.Equal(t, "error", err, context.Canceled)
+			test.Equal(t, "requests", len(m.sent()), 1)
 		})
 	}
 }
@@ -76,14 +77,14 @@ func TestBackoffIsBoundedGrowsAndHasJitter(t *testing.T) {
 	r.add("main", m, Change{})
 	o := r.call(r.route("main", "coder"), prompt(1))
 	fails(t, o.err, fault.ProviderRateLimited, "slow down")
-	equal(t, "requests, attempts and abandonments", []int{len(m.sent()), len(o.attempts), len(o.lost)}, []int{5, 5, 5})
-	equal(t, "a refusal uses nothing", o.lost[0], llm.Usage{})
+	test.Equal(t, "requests, attempts and abandonments", []int{len(m.sent()), len(o.attempts), len(o.lost)}, []int{5, 5, 5})
+	test.Equal(t, "a refusal uses nothing", o.lost[0], llm.Usage{})
 	for i, wait := range o.waits {
 		if base := time.Millisecond << i; wait < base || wait > base*3/2 {
 			t.Errorf("wait %d is %v", i, wait)
 		}
 	}
-	equal(t, "jitter", slices.ContainsFunc(o.waits, func(wait time.Duration) bool { return wait%time.Millisecond != 0 }), true)
+	test.Equal(t, "jitter", slices.ContainsFunc(o.waits, func(wait time.Duration) bool { return wait%time.Millisecond != 0 }), true)
 }
 
 func TestWhatWaitingCannotCureIsNotRetried(t *testing.T) {
@@ -107,7 +108,7 @@ func TestWhatWaitingCannotCureIsNotRetried(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r, m, route := one(t, c.answer)
 			fails(t, r.call(route, prompt(1)).err, c.kind, c.words)
-			equal(t, "requests", len(m.sent()), 1)
+			test.Equal(t, "requests", len(m.sent()), 1)
 		})
 	}
 }
@@ -119,12 +120,12 @@ func TestBrokenStreamIsReplacedAndPaidFor(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, _, route := one(t, broken, say("whole"))
-			must(r.SetPrice(NewPrice{Provider: "main", Model: "coder", Input: 1e6, Output: 1e6}))
+			test.Must(r.SetPrice(NewPrice{Provider: "main", Model: "coder", Input: 1e6, Output: 1e6}))
 			o := r.call(route, prompt(1000))
-			check(t, o.err)
-			equal(t, "text", []string{o.shown, o.Message.Content}, []string{"whole", "whole"})
-			equal(t, "calls", len(o.Message.ToolCalls), 0)
-			equal(t, "the lost attempt's input is charged", len(o.lostCost) == 1 && *o.lostCost[0] > 1000, true)
+			test.OK(t, o.err)
+			test.Equal(t, "text", []string{o.shown, o.Message.Content}, []string{"whole", "whole"})
+			test.Equal(t, "calls", len(o.Message.ToolCalls), 0)
+			test.Equal(t, "the lost attempt's input is charged", len(o.lostCost) == 1 && *o.lostCost[0] > 1000, true)
 		})
 	}
 }
@@ -133,8 +134,8 @@ func TestSilentConnectionIsEndedAndRetried(t *testing.T) {
 	r, _, route := one(t, hang(text("half")), say("whole"))
 	r.patience.idle = 200 * time.Millisecond
 	o := r.call(route, prompt(1))
-	check(t, o.err)
-	equal(t, "text", o.shown, "whole")
+	test.OK(t, o.err)
+	test.Equal(t, "text", o.shown, "whole")
 }
 
 func TestLocalModelGetsLongerForItsFirstToken(t *testing.T) {
@@ -144,7 +145,7 @@ func TestLocalModelGetsLongerForItsFirstToken(t *testing.T) {
 	r.patience.cloudFirstByte = 20 * time.Millisecond
 	fails(t, r.call(r.route("there", "coder"), prompt(1)).err, fault.ProviderUnavailable)
 	r.patience.cloudFirstByte = time.Nanosecond
-	check(t, r.call(r.route("here", "coder"), prompt(1)).err)
+	test.OK(t, r.call(r.route("here", "coder"), prompt(1)).err)
 }
 
 func TestStopEndsAStreamAtOnceAndReportsWhatWasUsed(t *testing.T) {
@@ -155,10 +156,10 @@ func TestStopEndsAStreamAtOnceAndReportsWhatWasUsed(t *testing.T) {
 	observer := o.observer()
 	observer.Delta = func(llm.Delta) { cancel() }
 	request := prompt(500)
-	equal(t, "error", errors.Is(second(r.Complete(ctx, route, request, observer)), context.Canceled), true)
-	equal(t, "usage", o.lost, []llm.Usage{{PromptTokens: request.Estimate(), CompletionTokens: 2, Estimated: true}})
-	equal(t, "cost without a price", o.lostCost, []*int64{nil})
-	equal(t, "retries", len(o.waits), 0)
+	test.Equal(t, "error", errors.Is(test.Err(r.Complete(ctx, route, request, observer)), context.Canceled), true)
+	test.Equal(t, "usage", o.lost, []llm.Usage{{PromptTokens: request.Estimate(), CompletionTokens: 2, Estimated: true}})
+	test.Equal(t, "cost without a price", o.lostCost, []*int64{nil})
+	test.Equal(t, "retries", len(o.waits), 0)
 }
 
 // sleeper gives the pool a clock that jumps an hour at each call of the result.
@@ -178,9 +179,9 @@ func TestWakingRetriesAStuckStreamUntilTheNetworkIsBack(t *testing.T) {
 	}, refuse(502, "no network yet"), say("after"))
 	r.add("main", m, Change{})
 	o := r.call(r.route("main", "coder"), prompt(1))
-	check(t, o.err)
-	equal(t, "text", o.shown, "after")
-	has(t, o.reasons[0], "slept")
+	test.OK(t, o.err)
+	test.Equal(t, "text", o.shown, "after")
+	test.Has(t, o.reasons[0], "slept")
 }
 
 func TestConnectionsAreKeptUntilASleepOrABreak(t *testing.T) {
@@ -189,16 +190,16 @@ func TestConnectionsAreKeptUntilASleepOrABreak(t *testing.T) {
 	sleep := r.sleeper()
 	r.add("flaky", serve(t, capable, stream(text("half"))), Change{})
 	connection := func() string {
-		check(t, r.call(route, prompt(1)).err)
+		test.OK(t, r.call(route, prompt(1)).err)
 		return m.last().from
 	}
 	before := connection()
-	equal(t, "reused", connection(), before)
+	test.Equal(t, "reused", connection(), before)
 	sleep()
 	woken := connection()
-	equal(t, "reused after a sleep", woken == before, false)
+	test.Equal(t, "reused after a sleep", woken == before, false)
 	fails(t, r.call(r.route("flaky", "coder"), prompt(1)).err, fault.ProviderUnavailable)
-	equal(t, "reused after a break", connection() == woken, false)
+	test.Equal(t, "reused after a break", connection() == woken, false)
 }
 
 func TestFailoverAnswersForAnUnpinnedRoute(t *testing.T) {
@@ -218,11 +219,11 @@ func TestFailoverAnswersForAnUnpinnedRoute(t *testing.T) {
 			request := prompt(1)
 			request.Model = "coder"
 			o := r.call(r.route("", ""), request)
-			check(t, o.err)
-			equal(t, "attempts", o.attempts, append(slices.Repeat([]string{"main coder auto"}, c.attempts), "spare other failover"))
-			equal(t, "text", o.shown, "hello")
-			equal(t, "model sent, and the caller's", []string{spare.last().Model, request.Model}, []string{"other", "coder"})
-			has(t, o.reasons[len(o.reasons)-1], "main", "Trying other at spare")
+			test.OK(t, o.err)
+			test.Equal(t, "attempts", o.attempts, append(slices.Repeat([]string{"main coder auto"}, c.attempts), "spare other failover"))
+			test.Equal(t, "text", o.shown, "hello")
+			test.Equal(t, "model sent, and the caller's", []string{spare.last().Model, request.Model}, []string{"other", "coder"})
+			test.Has(t, o.reasons[len(o.reasons)-1], "main", "Trying other at spare")
 		})
 	}
 }
@@ -249,7 +250,7 @@ func TestFailoverStaysWithinWhatTheUserAgreedTo(t *testing.T) {
 			return r.call(r.route("", ""), prompt(1))
 		},
 		"a rule": func(r *rig) *outcome {
-			must(r.SaveRule(PolicyRule{Action: deny, Providers: []string{"spare"}}))
+			test.Must(r.SaveRule(PolicyRule{Action: deny, Providers: []string{"spare"}}))
 			return r.call(r.route("", ""), prompt(1))
 		},
 		"switched off": func(r *rig) *outcome {
@@ -263,7 +264,7 @@ func TestFailoverStaysWithinWhatTheUserAgreedTo(t *testing.T) {
 			r.add("main", serve(t, capable, refuse(503, "busy")), Change{Kind: Local})
 			r.add("spare", spare, Change{})
 			fails(t, call(r).err, fault.ProviderUnavailable, "main", "busy")
-			equal(t, "requests to the spare", len(spare.sent()), 0)
+			test.Equal(t, "requests to the spare", len(spare.sent()), 0)
 		})
 	}
 }
@@ -271,7 +272,7 @@ func TestFailoverStaysWithinWhatTheUserAgreedTo(t *testing.T) {
 func TestNamedModelFailsOverToTheSameModel(t *testing.T) {
 	r, _, _ := one(t, refuse(503, "busy"))
 	r.add("spare", serve(t, `{"id":"other","supported_parameters":["tools"]},{"id":"coder"}`), Change{})
-	equal(t, "last attempt", r.call(r.route("", "coder"), prompt(1)).attempts[2], "spare coder failover")
+	test.Equal(t, "last attempt", r.call(r.route("", "coder"), prompt(1)).attempts[2], "spare coder failover")
 }
 
 func TestFirstProvidersErrorIsGivenWhenAllFail(t *testing.T) {
@@ -279,32 +280,32 @@ func TestFirstProvidersErrorIsGivenWhenAllFail(t *testing.T) {
 	r.add("spare", serve(t, capable, refuse(400, "odd")), Change{})
 	o := r.call(r.route("", ""), prompt(1))
 	fails(t, o.err, fault.ProviderUnavailable, "main", "busy")
-	equal(t, "attempts", len(o.attempts), 3)
+	test.Equal(t, "attempts", len(o.attempts), 3)
 }
 
 func TestImagesGoOnlyToTheProviderAsItWasChosen(t *testing.T) {
 	r, _, route := one(t)
-	must(r.Edit(t.Context(), "main", Change{Name: "Renamed", Window: new(64000)}))
-	check(t, r.call(route, withImage()).err)
+	test.Must(r.Edit(t.Context(), "main", Change{Name: "Renamed", Window: new(64000)}))
+	test.OK(t, r.call(route, withImage()).err)
 
 	moved := serve(t, capable)
-	must(r.Edit(t.Context(), "main", Change{BaseURL: moved.URL}))
+	test.Must(r.Edit(t.Context(), "main", Change{BaseURL: moved.URL}))
 	fails(t, r.call(route, withImage()).err, fault.Conflict, "images were not sent")
-	check(t, r.Remove("main"))
+	test.OK(t, r.Remove("main"))
 	r.add("main", moved, Change{})
 	fails(t, r.call(route, withImage()).err, fault.Conflict)
-	equal(t, "requests", len(moved.sent()), 0)
+	test.Equal(t, "requests", len(moved.sent()), 0)
 
-	check(t, r.call(route, prompt(1)).err)
-	check(t, r.call(r.route("main", "coder"), withImage()).err)
-	has(t, moved.last().body, "data:image/png")
+	test.OK(t, r.call(route, prompt(1)).err)
+	test.OK(t, r.call(r.route("main", "coder"), withImage()).err)
+	test.Has(t, moved.last().body, "data:image/png")
 }
 
 func TestModelThatTakesNoImagesIsSentNone(t *testing.T) {
 	r, m := start(t), serve(t, `{"id":"deepseek-v4-pro"}`)
 	r.addPreset("deepseek", m)
 	request := withImage()
-	check(t, r.call(r.route("", ""), request).err)
-	equal(t, "sent", strings.Contains(m.last().body, "data:image"), false)
-	equal(t, "the caller's request still has it", request.HasImages(), true)
+	test.OK(t, r.call(r.route("", ""), request).err)
+	test.Equal(t, "sent", strings.Contains(m.last().body, "data:image"), false)
+	test.Equal(t, "the caller's request still has it", request.HasImages(), true)
 }

@@ -17,6 +17,7 @@ import (
 	"hecate/backend/config"
 	"hecate/backend/fault"
 	"hecate/backend/llm"
+	"hecate/backend/test"
 )
 
 func TestPastedAddressesJustWork(t *testing.T) {
@@ -35,20 +36,20 @@ func TestPastedAddressesJustWork(t *testing.T) {
 		"generativelanguage.googleapis.com/v1beta/":      "https://generativelanguage.googleapis.com/v1beta/openai openai",
 		"https://api.deepseek.com/anthropic/v1/messages": "https://api.deepseek.com/anthropic/v1 anthropic",
 	} {
-		p := must(settle(ProviderPreset{}, pasted, ""))
-		equal(t, pasted, fmt.Sprint(p.BaseURL, " ", p.Protocol), want)
+		p := test.Must(settle(ProviderPreset{}, pasted, ""))
+		test.Equal(t, pasted, fmt.Sprint(p.BaseURL, " ", p.Protocol), want)
 	}
-	equal(t, "as Anthropic's clients take it", must(settle(ProviderPreset{}, "example.test/anthropic", llm.Anthropic)).BaseURL, "https://example.test/anthropic/v1")
+	test.Equal(t, "as Anthropic's clients take it", test.Must(settle(ProviderPreset{}, "example.test/anthropic", llm.Anthropic)).BaseURL, "https://example.test/anthropic/v1")
 	for _, known := range Presets {
-		p := must(settle(known, "", ""))
-		equal(t, known.ID, []any{p.BaseURL, p.Protocol}, []any{known.BaseURL, known.Protocol})
+		p := test.Must(settle(known, "", ""))
+		test.Equal(t, known.ID, []any{p.BaseURL, p.Protocol}, []any{known.BaseURL, known.Protocol})
 	}
 	for _, bad := range []string{"", "ftp://box", "http://me:hunter2@box", "http://box/v1?key=hunter2", "http://a b"} {
 		_, err := settle(ProviderPreset{}, bad, "")
 		fails(t, err, fault.Invalid)
-		equal(t, "quotes the password", strings.Contains(err.Error(), "hunter2"), false)
+		test.Equal(t, "quotes the password", strings.Contains(err.Error(), "hunter2"), false)
 	}
-	fails(t, second(fromEnv(config.Provider{ID: "box", BaseURL: "box", Protocol: "grpc"})), fault.Invalid, "PROVIDER_BOX_PROTOCOL")
+	fails(t, test.Err(fromEnv(config.Provider{ID: "box", BaseURL: "box", Protocol: "grpc"})), fault.Invalid, "PROVIDER_BOX_PROTOCOL")
 }
 
 func TestAnyAddressIsRefusedOrGivesOneThatIsAccepted(t *testing.T) {
@@ -70,10 +71,10 @@ func TestAnyAddressIsRefusedOrGivesOneThatIsAccepted(t *testing.T) {
 
 func TestPastedKeysJustWork(t *testing.T) {
 	for _, pasted := range []string{"sk-1=", " sk-1=\r\n", `"sk-1="`, "“sk-1=”\u200b", "Bearer sk-1=", "Authorization: bearer sk-1=", "x-api-key: sk-1=", `export OPENAI_API_KEY="sk-1="`} {
-		equal(t, pasted, must(cleanKey(pasted)), "sk-1=")
+		test.Equal(t, pasted, test.Must(cleanKey(pasted)), "sk-1=")
 	}
 	for _, bad := range []string{"sk 1", "sk-1\r\nX: y", "sk-…", strings.Repeat("k", 9000)} {
-		fails(t, second(cleanKey(bad)), fault.Invalid)
+		fails(t, test.Err(cleanKey(bad)), fault.Invalid)
 	}
 }
 
@@ -81,7 +82,7 @@ func TestBadHeadersAreRefused(t *testing.T) {
 	for _, bad := range []map[string]string{{"X-A": "a\r\nX-B: b"}, {"X-A: hunter2": "a"}, {"host": "a"}, {"X-A": ""}, {"X-A": "a", "x-a": "b"}} {
 		_, err := cleanHeaders(bad, nil)
 		fails(t, err, fault.Invalid)
-		equal(t, "quotes a value", strings.Contains(err.Error(), "hunter2"), false)
+		test.Equal(t, "quotes a value", strings.Contains(err.Error(), "hunter2"), false)
 	}
 }
 
@@ -97,8 +98,8 @@ func withSecrets() Change {
 
 // holders lists the files under dir that hold a secret.
 func holders(t *testing.T, dir string) (names []string) {
-	check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && bytes.Contains(must(os.ReadFile(path)), []byte("hush")) {
+	test.OK(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && bytes.Contains(test.Must(os.ReadFile(path)), []byte("hush")) {
 			names = append(names, entry.Name())
 		}
 		return err
@@ -119,43 +120,43 @@ func TestSecretsReachTheirServerAndTheKeyFileOnly(t *testing.T) {
 	r := start(t, "GROQ_API_KEY="+imported, "PROVIDER_GROQ_BASE_URL="+vendor.URL,
 		"PROVIDER_BOX_PRECONFIGURED=1", "PROVIDER_BOX_BASE_URL="+fixed.URL, "PROVIDER_BOX_API_KEY=sk-hush-fixed")
 	r.add("main", m, withSecrets())
-	must(r.Add(t.Context(), Addition{PresetID: "groq", Change: Change{ImportKey: true}}))
-	equal(t, "files while running", holders(t, r.dir), []string{"keys.json"})
+	test.Must(r.Add(t.Context(), Addition{PresetID: "groq", Change: Change{ImportKey: true}}))
+	test.Equal(t, "files while running", holders(t, r.dir), []string{"keys.json"})
 	r.restart()
 
 	o := r.call(r.route("main", "coder"), prompt(1))
 	_, unverified := r.Edit(t.Context(), "main", Change{APIKey: "sk-hush-new", Verify: true})
 	for _, shown := range []any{r.Providers(), r.Statuses(t.Context()), r.Importable(), o.err, o.reasons, unverified,
-		second(r.Probe(t.Context(), "main", "coder", "")), second(r.Route(t.Context(), "", ""))} {
-		fmt.Fprintf(&seen, "%+v %s\n", shown, must(json.Marshal(shown)))
+		test.Err(r.Probe(t.Context(), "main", "coder", "")), test.Err(r.Route(t.Context(), "", ""))} {
+		fmt.Fprintf(&seen, "%+v %s\n", shown, test.Must(json.Marshal(shown)))
 	}
-	has(t, seen.String(), "bad: Bearer [redacted] [redacted]", "X-Team")
+	test.Has(t, seen.String(), "bad: Bearer [redacted] [redacted]", "X-Team")
 	if strings.Contains(seen.String(), "hush") {
 		t.Errorf("a secret shows in %s", &seen)
 	}
-	equal(t, "sent", []string{m.last().header.Get("Authorization"), m.last().header.Get("X-Team")}, []string{"Bearer " + key, "Token " + token})
-	equal(t, "files", holders(t, r.dir), []string{"keys.json"})
+	test.Equal(t, "sent", []string{m.last().header.Get("Authorization"), m.last().header.Get("X-Team")}, []string{"Bearer " + key, "Token " + token})
+	test.Equal(t, "files", holders(t, r.dir), []string{"keys.json"})
 
-	must(r.Edit(t.Context(), "main", withSecrets()))
-	must(r.ClearKey("groq"))
-	check(t, r.Remove("main"))
-	equal(t, "files at the end", holders(t, r.dir), nil)
+	test.Must(r.Edit(t.Context(), "main", withSecrets()))
+	test.Must(r.ClearKey("groq"))
+	test.OK(t, r.Remove("main"))
+	test.Equal(t, "files at the end", holders(t, r.dir), nil)
 }
 
 func TestUsualVariablesAreOfferedAndUsedOnlyWhenAsked(t *testing.T) {
 	vendor, other := serve(t, capable), serve(t, capable)
 	r := start(t, "GROQ_API_KEY="+imported, "UNRELATED_API_KEY=x", "PROVIDER_GROQ_BASE_URL="+vendor.URL)
-	equal(t, "offered", r.Importable(), []ImportableKey{{"groq", "Groq", "GROQ_API_KEY", false}})
-	equal(t, "providers", len(r.Providers()), 0)
-	fails(t, second(r.Add(t.Context(), Addition{PresetID: "groq", Change: Change{BaseURL: other.URL, ImportKey: true}})), fault.Invalid, "own address")
-	fails(t, second(r.Add(t.Context(), Addition{PresetID: "xai", Change: Change{ImportKey: true}})), fault.Invalid, "no key")
+	test.Equal(t, "offered", r.Importable(), []ImportableKey{{"groq", "Groq", "GROQ_API_KEY", false}})
+	test.Equal(t, "providers", len(r.Providers()), 0)
+	fails(t, test.Err(r.Add(t.Context(), Addition{PresetID: "groq", Change: Change{BaseURL: other.URL, ImportKey: true}})), fault.Invalid, "own address")
+	fails(t, test.Err(r.Add(t.Context(), Addition{PresetID: "xai", Change: Change{ImportKey: true}})), fault.Invalid, "no key")
 
-	must(r.Add(t.Context(), Addition{PresetID: "groq"}))
-	check(t, r.call(r.route("", ""), prompt(1)).err)
-	equal(t, "unasked", vendor.last().header.Get("Authorization"), "")
-	must(r.Edit(t.Context(), "groq", Change{ImportKey: true}))
-	check(t, r.call(r.route("", ""), prompt(1)).err)
-	equal(t, "asked", []any{vendor.last().header.Get("Authorization"), r.Importable()[0].Added}, []any{"Bearer " + imported, true})
+	test.Must(r.Add(t.Context(), Addition{PresetID: "groq"}))
+	test.OK(t, r.call(r.route("", ""), prompt(1)).err)
+	test.Equal(t, "unasked", vendor.last().header.Get("Authorization"), "")
+	test.Must(r.Edit(t.Context(), "groq", Change{ImportKey: true}))
+	test.OK(t, r.call(r.route("", ""), prompt(1)).err)
+	test.Equal(t, "asked", []any{vendor.last().header.Get("Authorization"), r.Importable()[0].Added}, []any{"Bearer " + imported, true})
 }
 
 func TestSecretsDoNotFollowTheURLToAnotherServerUnasked(t *testing.T) {
@@ -163,32 +164,32 @@ func TestSecretsDoNotFollowTheURLToAnotherServerUnasked(t *testing.T) {
 	r.add("main", home, withSecrets())
 	for _, change := range []Change{{}, {APIKey: "new-key"}, {Headers: map[string]string{}}, {APIKey: "new-key", Headers: map[string]string{"X-Team": ""}}} {
 		change.BaseURL, change.Verify = away.URL, true
-		fails(t, second(r.Edit(t.Context(), "main", change)), fault.Conflict, away.URL)
+		fails(t, test.Err(r.Edit(t.Context(), "main", change)), fault.Conflict, away.URL)
 	}
-	equal(t, "requests", len(away.listings()), 0)
-	must(r.Edit(t.Context(), "main", Change{BaseURL: home.URL + "/v2", Headers: map[string]string{"X-Team": "", "X-More": "1"}}))
-	must(r.Edit(t.Context(), "main", Change{BaseURL: away.URL, KeepCredentials: true, Verify: true}))
+	test.Equal(t, "requests", len(away.listings()), 0)
+	test.Must(r.Edit(t.Context(), "main", Change{BaseURL: home.URL + "/v2", Headers: map[string]string{"X-Team": "", "X-More": "1"}}))
+	test.Must(r.Edit(t.Context(), "main", Change{BaseURL: away.URL, KeepCredentials: true, Verify: true}))
 	sent := away.listings()[0]
-	equal(t, "asked", []string{sent.Get("Authorization"), sent.Get("X-Team"), sent.Get("X-More")}, []string{"Bearer " + key, "Token " + token, "1"})
-	must(r.Edit(t.Context(), "main", Change{BaseURL: home.URL, APIKey: "new-key", Headers: map[string]string{}, Verify: true}))
-	equal(t, "replaced", home.listings()[0].Get("Authorization")+home.listings()[0].Get("X-Team"), "Bearer new-key")
+	test.Equal(t, "asked", []string{sent.Get("Authorization"), sent.Get("X-Team"), sent.Get("X-More")}, []string{"Bearer " + key, "Token " + token, "1"})
+	test.Must(r.Edit(t.Context(), "main", Change{BaseURL: home.URL, APIKey: "new-key", Headers: map[string]string{}, Verify: true}))
+	test.Equal(t, "replaced", home.listings()[0].Get("Authorization")+home.listings()[0].Get("X-Team"), "Bearer new-key")
 }
 
 func TestRedirectToAnotherServerIsNotFollowed(t *testing.T) {
 	r, away := start(t), serve(t, capable)
 	r.add("main", serve(t, capable, reply(307, "", "Location", away.URL+"/v1/chat/completions")), withSecrets())
 	fails(t, r.call(r.route("main", "coder"), prompt(1)).err, fault.Upstream, "redirects")
-	equal(t, "requests", len(away.sent()), 0)
+	test.Equal(t, "requests", len(away.sent()), 0)
 }
 
 func TestVerifyingSavesOnlyWhatWorks(t *testing.T) {
 	r := start(t)
 	server := httptest.NewServer(http.StripPrefix("/llm", &mock{list: listing(capable)}))
 	defer server.Close()
-	fails(t, second(r.Add(t.Context(), Addition{Change: Change{BaseURL: server.URL + "/wrong", APIKey: key, Verify: true}})), fault.Upstream)
-	equal(t, "providers and keys", len(r.Providers())+len(holders(t, r.dir)), 0)
-	p := must(r.Add(t.Context(), Addition{Change: Change{BaseURL: server.URL + "/llm", Verify: true}}))
-	equal(t, "saved", []string{p.BaseURL, p.Kind}, []string{server.URL + "/llm/v1", Local})
-	fails(t, second(r.Add(t.Context(), Addition{Change: Change{BaseURL: p.BaseURL + "/"}})), fault.Conflict, "already uses")
-	equal(t, "id beside a built-in", must(r.Add(t.Context(), Addition{Change: Change{Name: "Script", BaseURL: server.URL}})).ID, "script-2")
+	fails(t, test.Err(r.Add(t.Context(), Addition{Change: Change{BaseURL: server.URL + "/wrong", APIKey: key, Verify: true}})), fault.Upstream)
+	test.Equal(t, "providers and keys", len(r.Providers())+len(holders(t, r.dir)), 0)
+	p := test.Must(r.Add(t.Context(), Addition{Change: Change{BaseURL: server.URL + "/llm", Verify: true}}))
+	test.Equal(t, "saved", []string{p.BaseURL, p.Kind}, []string{server.URL + "/llm/v1", Local})
+	fails(t, test.Err(r.Add(t.Context(), Addition{Change: Change{BaseURL: p.BaseURL + "/"}})), fault.Conflict, "already uses")
+	test.Equal(t, "id beside a built-in", test.Must(r.Add(t.Context(), Addition{Change: Change{Name: "Script", BaseURL: server.URL}})).ID, "script-2")
 }

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -24,6 +23,7 @@ import (
 	"hecate/backend/llm"
 	"hecate/backend/secret"
 	"hecate/backend/store"
+	"hecate/backend/test"
 )
 
 // behindProxy exists only at the proxy, which also keeps every test on this machine.
@@ -64,12 +64,12 @@ func start(t testing.TB, environ ...string) *rig {
 }
 
 func (r *rig) open() {
-	env := must(config.Read(append([]string{"HECATE_DATA_DIR=" + r.dir, "HECATE_PROVIDER_RETRY_BACKOFF=1ms"}, r.environ...)))
-	db := must(store.Open(r.t.Context(), env.SQLitePath, env.BackupDir()))
+	env := test.Must(config.Read(append([]string{"HECATE_DATA_DIR=" + r.dir, "HECATE_PROVIDER_RETRY_BACKOFF=1ms"}, r.environ...)))
+	db := test.Must(store.Open(r.t.Context(), env.SQLitePath, env.BackupDir()))
 	cfg := config.New(env, config.Defaults(), func(config.Settings) error { return nil })
-	r.Gateway = must(New(r.t.Context(), db, cfg, secret.New(r.dir), map[string]llm.Model{"script": script{}}))
+	r.Gateway = test.Must(New(r.t.Context(), db, cfg, secret.New(r.dir), map[string]llm.Model{"script": script{}}))
 	r.patience.firstListing = time.Minute // so that a busy machine changes no outcome
-	r.stop = func() { check(r.t, errors.Join(r.Close(), db.Close())) }
+	r.stop = func() { test.OK(r.t, errors.Join(r.Close(), db.Close())) }
 }
 
 func (r *rig) restart() {
@@ -80,23 +80,23 @@ func (r *rig) restart() {
 // add saves a provider at the mock. Unless the change says otherwise it is a cloud one.
 func (r *rig) add(name string, m *mock, change Change) {
 	change.Name, change.BaseURL, change.Kind = name, m.URL, cmp.Or(change.Kind, Cloud)
-	must(r.Add(r.t.Context(), Addition{Change: change}))
+	test.Must(r.Add(r.t.Context(), Addition{Change: change}))
 }
 
 // addPreset saves a vendor, with the mock in its place.
 func (r *rig) addPreset(id string, m *mock) {
-	must(r.Add(r.t.Context(), Addition{PresetID: id, Change: Change{BaseURL: m.URL}}))
+	test.Must(r.Add(r.t.Context(), Addition{PresetID: id, Change: Change{BaseURL: m.URL}}))
 }
 
 func (r *rig) prefer(provider, model string) {
-	check(r.t, r.config.Update(func(s *config.Settings) error {
+	test.OK(r.t, r.config.Update(func(s *config.Settings) error {
 		s.DefaultProvider, s.DefaultModel = provider, model
 		return nil
 	}))
 }
 
 func (r *rig) route(provider, model string) Route {
-	return must(r.Route(r.t.Context(), provider, model))
+	return test.Must(r.Route(r.t.Context(), provider, model))
 }
 
 // outcome is what came of a call, and what its observer was told.
@@ -285,43 +285,9 @@ func hang(chunks ...string) http.HandlerFunc {
 	}
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s: got %+v, want %+v", what, got, want)
-	}
-}
-
-func has(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q lacks %q", text, part)
-		}
-	}
-}
-
 // fails wants a fault of this kind with a remedy, and the parts in its words.
 func fails(t *testing.T, err error, kind fault.Kind, parts ...string) {
 	t.Helper()
-	if !fault.Is(err, kind) || fault.Of(err).Remedy == "" {
-		t.Fatalf("got %#v, want a fault of kind %s with a remedy", err, kind)
-	}
-	has(t, err.Error()+" "+fault.Of(err).Remedy, parts...)
+	test.Refused(t, err, kind)
+	test.Has(t, err.Error()+" "+fault.Of(err).Remedy, parts...)
 }
-
-func second[T any](_ T, err error) error { return err }

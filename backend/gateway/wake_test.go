@@ -3,6 +3,8 @@ package gateway
 import (
 	"net/http"
 	"testing"
+
+	"hecate/backend/test"
 )
 
 func TestAnAnnouncedWakeRetriesAStuckStreamAfterASleepTooShortForTheClock(t *testing.T) {
@@ -13,7 +15,7 @@ func TestAnAnnouncedWakeRetriesAStuckStreamAfterASleepTooShortForTheClock(t *tes
 	}, say("after"))
 	r.add("main", m, Change{})
 	o := r.call(r.route("main", "coder"), prompt(1))
-	check(t, o.err)
-	equal(t, "text", o.shown, "after")
-	has(t, o.reasons[0], "slept")
+	test.OK(t, o.err)
+	test.Equal(t, "text", o.shown, "after")
+	test.Has(t, o.reasons[0], "slept")
 }

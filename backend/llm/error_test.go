@@ -11,6 +11,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"hecate/backend/test"
 )
 
 func refused(t *testing.T, status int, body string, header ...string) *Error {
@@ -29,13 +31,13 @@ func envelope(message string) string { return `{"error":{"message":` + quote(mes
 func TestRateLimitsSayHowLongToWait(t *testing.T) {
 	for value, want := range map[string]time.Duration{"7": 7 * time.Second, "0.5": time.Second / 2, "10800": 3 * time.Hour, "": 0, "soon": 0, "-1": 0, "NaN": 0} {
 		e := refused(t, 429, envelope("slow down"), "Retry-After", value)
-		equal(t, value, []any{e.RetryAfter, e.Transient, e.Message}, []any{want, true, "slow down"})
+		test.Equal(t, value, []any{e.RetryAfter, e.Transient, e.Message}, []any{want, true, "slow down"})
 	}
 	date := time.Now().Add(5 * time.Hour).UTC().Format(http.TimeFormat)
-	equal(t, "a date", refused(t, 429, "", "Retry-After", date).RetryAfter.Round(time.Hour), 5*time.Hour)
-	equal(t, "milliseconds", refused(t, 429, "", "Retry-After-Ms", "250").RetryAfter, time.Second/4)
+	test.Equal(t, "a date", refused(t, 429, "", "Retry-After", date).RetryAfter.Round(time.Hour), 5*time.Hour)
+	test.Equal(t, "milliseconds", refused(t, 429, "", "Retry-After-Ms", "250").RetryAfter, time.Second/4)
 	e := refused(t, 429, "["+envelope("You exceeded your current quota, please check your plan and billing details. Please retry in 1m4.5s.")+"]")
-	equal(t, "in the words", []any{e.RetryAfter, e.Transient, e.OutOfCredit}, []any{64500 * time.Millisecond, true, false})
+	test.Equal(t, "in the words", []any{e.RetryAfter, e.Transient, e.OutOfCredit}, []any{64500 * time.Millisecond, true, false})
 }
 
 func TestExhaustedCreditIsNotWorthRetrying(t *testing.T) {
@@ -46,7 +48,7 @@ func TestExhaustedCreditIsNotWorthRetrying(t *testing.T) {
 		`{"error":"Your team has used all available credits."}`:                                429,
 	} {
 		e := refused(t, status, body)
-		equal(t, body, []bool{e.OutOfCredit, e.Transient, e.Overflow}, []bool{true, false, false})
+		test.Equal(t, body, []bool{e.OutOfCredit, e.Transient, e.Overflow}, []bool{true, false, false})
 	}
 }
 
@@ -71,15 +73,15 @@ func TestEachVendorsOverflowIsRecognisedWithItsWindow(t *testing.T) {
 		"the input length exceeds the context length":                                                                        0,
 	} {
 		e := refused(t, 400, envelope(message))
-		equal(t, message, []any{e.Overflow, e.Limit, e.Transient}, []any{true, limit, false})
+		test.Equal(t, message, []any{e.Overflow, e.Limit, e.Transient}, []any{true, limit, false})
 	}
 	const llamaCpp = `{"error":{"code":400,"message":"too much","type":"exceed_context_size_error","n_prompt_tokens":9000,"n_ctx":2048}}`
 	for _, e := range []*Error{refused(t, 500, llamaCpp), refused(t, 400, `{"error":`+quote(llamaCpp)+`}`), answering(t, ChatCompletions, events(llamaCpp)).failure(asking())} {
-		equal(t, "llama.cpp", []any{e.Overflow, e.Limit, e.Transient, e.Message, e.Partial}, []any{true, 2048, false, "too much", Usage{}})
+		test.Equal(t, "llama.cpp", []any{e.Overflow, e.Limit, e.Transient, e.Message, e.Partial}, []any{true, 2048, false, "too much", Usage{}})
 	}
-	equal(t, "a body too large for a proxy", refused(t, 413, "<html>").Overflow, true)
-	equal(t, "a rate limit", refused(t, 429, envelope("Too many tokens per minute. Reduce the length of the messages.")).Overflow, false)
-	equal(t, "another refusal", refused(t, 400, envelope("messages.0: unknown role")).Overflow, false)
+	test.Equal(t, "a body too large for a proxy", refused(t, 413, "<html>").Overflow, true)
+	test.Equal(t, "a rate limit", refused(t, 429, envelope("Too many tokens per minute. Reduce the length of the messages.")).Overflow, false)
+	test.Equal(t, "another refusal", refused(t, 400, envelope("messages.0: unknown role")).Overflow, false)
 }
 
 var failures = map[Protocol]string{
@@ -94,12 +96,12 @@ func TestAStreamThatFailsAfterTextIsAFailedAttemptThatWasPaidFor(t *testing.T) {
 		for ending, cause := range map[string]string{failures[protocol] + endings[protocol]: "Overloaded", "": "before its answer was complete"} {
 			s := answering(t, protocol, opening(protocol, "12345678")+ending)
 			e := s.failure(asking())
-			has(t, e.Message, cause)
-			equal(t, cause, []any{e.Transient, e.Partial, len(s.sent())}, []any{true, Usage{PromptTokens: 1, CompletionTokens: 2, Estimated: true}, 1})
+			test.Has(t, e.Message, cause)
+			test.Equal(t, cause, []any{e.Transient, e.Partial, len(s.sent())}, []any{true, Usage{PromptTokens: 1, CompletionTokens: 2, Estimated: true}, 1})
 		}
 	})
 	e := answering(t, Responses, events(`{"type":"error","code":"rate_limit_exceeded","message":"Please try again in 2s."}`)).failure(asking())
-	equal(t, "a rate limit in a stream", []any{e.Status, e.Transient, e.RetryAfter, e.Partial}, []any{429, true, 2 * time.Second, Usage{}})
+	test.Equal(t, "a rate limit in a stream", []any{e.Status, e.Transient, e.RetryAfter, e.Partial}, []any{429, true, 2 * time.Second, Usage{}})
 }
 
 func TestA200ThatIsNoAnswerIsALastingError(t *testing.T) {
@@ -107,7 +109,7 @@ func TestA200ThatIsNoAnswerIsALastingError(t *testing.T) {
 		for _, body := range []string{`{"error":"Unexpected endpoint or method. (POST /chat). Returning 200 anyway"}`, "<!doctype html><p>Welcome", `{"status":"ok"}`} {
 			s := answering(t, protocol, body)
 			e := s.failure(asking())
-			equal(t, body, []any{e.Status, e.Transient, e.Partial}, []any{404, false, Usage{}})
+			test.Equal(t, body, []any{e.Status, e.Transient, e.Partial}, []any{404, false, Usage{}})
 			if _, err := s.Models(t.Context()); err == nil {
 				t.Errorf("%s passed for a list of models", body)
 			}
@@ -120,12 +122,12 @@ func TestKeysAndHeadersGoToTheProtocolsRouteAndNoFurther(t *testing.T) {
 		Anthropic: "/v1/messages||k|2023-06-01|t", Ollama: "/api/chat|Bearer k|||t"} {
 		elsewhere := answering(t, protocol, saying(protocol, "ok"))
 		s := serve(t, protocol, func(w http.ResponseWriter, r *http.Request, _ string) {
-			equal(t, "request", strings.Join([]string{r.URL.Path, r.Header.Get("Authorization"), r.Header.Get("X-Api-Key"), r.Header.Get("Anthropic-Version"), r.Header.Get("X-Team")}, "|"), want)
+			test.Equal(t, "request", strings.Join([]string{r.URL.Path, r.Header.Get("Authorization"), r.Header.Get("X-Api-Key"), r.Header.Get("Anthropic-Version"), r.Header.Get("X-Team")}, "|"), want)
 			http.Redirect(w, r, elsewhere.BaseURL, http.StatusTemporaryRedirect)
 		})
 		s.Key, s.Headers = "k", map[string]string{"X-Team": "t"}
-		has(t, s.failure(asking()).Message, "redirects to "+elsewhere.BaseURL)
-		equal(t, "requests elsewhere", len(elsewhere.sent()), 0)
+		test.Has(t, s.failure(asking()).Message, "redirects to "+elsewhere.BaseURL)
+		test.Equal(t, "requests elsewhere", len(elsewhere.sent()), 0)
 	}
 }
 
@@ -180,10 +182,10 @@ func TestOnlySilenceEndsAStream(t *testing.T) {
 				defer time.AfterFunc(c.stop, stop).Stop()
 				began := time.Now()
 				_, err := paced(protocol, c.steps...).Complete(ctx, asking(), nil)
-				has(t, fmt.Sprint(err), c.want)
-				equal(t, name, time.Since(began).Round(time.Second), c.end)
+				test.Has(t, fmt.Sprint(err), c.want)
+				test.Equal(t, name, time.Since(began).Round(time.Second), c.end)
 				e, ok := errors.AsType[*Error](err)
-				equal(t, name+": transient", ok && e.Transient, c.want == "silent")
+				test.Equal(t, name+": transient", ok && e.Transient, c.want == "silent")
 			})
 		}
 	})

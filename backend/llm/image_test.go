@@ -11,6 +11,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"hecate/backend/test"
 )
 
 func pngOf(t *testing.T, width, height int, noisy bool) []byte {
@@ -19,7 +21,7 @@ func pngOf(t *testing.T, width, height int, noisy bool) []byte {
 		_, _ = rand.NewChaCha8([32]byte{}).Read(picture.Pix)
 	}
 	var out bytes.Buffer
-	equal(t, "encoding", (&png.Encoder{CompressionLevel: png.NoCompression}).Encode(&out, picture), nil)
+	test.Equal(t, "encoding", (&png.Encoder{CompressionLevel: png.NoCompression}).Encode(&out, picture), nil)
 	return out.Bytes()
 }
 
@@ -43,20 +45,20 @@ func TestImagesReachEveryProtocolFromUsersAndFromTools(t *testing.T) {
 		Anthropic:       `{"type":"image","source":{"type":"base64","media_type":"image/png","data":"` + text + `"}`,
 		Ollama:          `"images":["` + text + `"]`,
 	} {
-		has(t, bodyOf(t, protocol, "", showing(Image{Data: data})), want)
+		test.Has(t, bodyOf(t, protocol, "", showing(Image{Data: data})), want)
 		shot := result("1", "first")
 		shot.Images = []Image{{Data: data}}
 		body := bodyOf(t, protocol, "", asking(calling("1", "2"), shot, result("2", "second")))
-		has(t, body, want)
-		equal(t, "it follows the last result", strings.Index(body, want) > strings.Index(body, "second"), protocol == ChatCompletions || protocol == Ollama)
+		test.Has(t, body, want)
+		test.Equal(t, "it follows the last result", strings.Index(body, want) > strings.Index(body, "second"), protocol == ChatCompletions || protocol == Ollama)
 		linked := bodyOf(t, protocol, "", showing(Image{URL: "https://images.invalid/a.png"}))
-		equal(t, "an address is passed on", strings.Contains(linked, "images.invalid"), protocol != Ollama)
+		test.Equal(t, "an address is passed on", strings.Contains(linked, "images.invalid"), protocol != Ollama)
 	}
 }
 
 func TestImagesAreFittedToTheLimits(t *testing.T) {
 	var animation bytes.Buffer
-	equal(t, "encoding", gif.Encode(&animation, image.NewGray(image.Rect(0, 0, 3, 2)), nil), nil)
+	test.Equal(t, "encoding", gif.Encode(&animation, image.NewGray(image.Rect(0, 0, 3, 2)), nil), nil)
 	for name, c := range map[string]struct {
 		data          []byte
 		format        string
@@ -69,7 +71,7 @@ func TestImagesAreFittedToTheLimits(t *testing.T) {
 	} {
 		p, problem := fit(c.data)
 		size, format, err := image.DecodeConfig(bytes.NewReader(p.data))
-		equal(t, name, []any{problem, err, p.mediaType, format, size.Width, size.Height, len(p.data) <= maxImageBytes},
+		test.Equal(t, name, []any{problem, err, p.mediaType, format, size.Width, size.Height, len(p.data) <= maxImageBytes},
 			[]any{"", nil, "image/" + c.format, c.format, c.width, c.height, true})
 	}
 }
@@ -78,12 +80,12 @@ func TestAnUnusableImageBecomesANote(t *testing.T) {
 	good := pngOf(t, 20, 20, true)
 	eachProtocol(t, func(t *testing.T, protocol Protocol) {
 		body := bodyOf(t, protocol, "", showing(Image{Data: good[:100]}, Image{}, Image{Data: claiming(t, 30000, 30000)}))
-		equal(t, "notes", strings.Count(body, "An image was left out"), 3)
-		has(t, body, "damaged", "million pixels")
+		test.Equal(t, "notes", strings.Count(body, "An image was left out"), 3)
+		test.Has(t, body, "damaged", "million pixels")
 		request := showing(Image{Data: good})
 		for _, request.TextOnly = range []bool{false, true, false} {
 			body = bodyOf(t, protocol, "", request)
-			equal(t, "sent, noted", []bool{strings.Contains(body, "iVBOR"), strings.Contains(body, takesNoImages)}, []bool{!request.TextOnly, request.TextOnly})
+			test.Equal(t, "sent, noted", []bool{strings.Contains(body, "iVBOR"), strings.Contains(body, takesNoImages)}, []bool{!request.TextOnly, request.TextOnly})
 		}
 	})
 }
@@ -92,10 +94,10 @@ func TestARefusedImageDoesNotFailLaterTurns(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, protocol Protocol) {
 		s := refusing(t, protocol, "iVBOR", "Could not process image")
 		request := showing(Image{Data: pngOf(t, 2, 2, false)})
-		has(t, s.answer(request).Notice, "refused an image")
+		test.Has(t, s.answer(request).Notice, "refused an image")
 		request.Messages = append(request.Messages, Message{Role: Assistant, Content: "ok"}, Message{Role: User, Content: "go on"})
-		equal(t, "notice", s.answer(request).Notice, "")
-		equal(t, "requests", len(s.sent()), 3)
+		test.Equal(t, "notice", s.answer(request).Notice, "")
+		test.Equal(t, "requests", len(s.sent()), 3)
 	})
 }
 
@@ -106,8 +108,8 @@ func TestImagesAreEstimatedByAreaAndNotByBytes(t *testing.T) {
 		want int64
 	}{{Image{Data: claiming(t, 1000, 750)}, 1000}, {Image{Data: claiming(t, 8000, 3000)}, 2000}, {Image{Data: pngOf(t, 100, 100, true)}, 85}, {Image{URL: "https://images.invalid"}, 1600}} {
 		request := showing(c.Image)
-		equal(t, "tokens", request.Estimate()-base, c.want)
+		test.Equal(t, "tokens", request.Estimate()-base, c.want)
 		request.TextOnly = true
-		equal(t, "as a note", request.Estimate() < 20, true)
+		test.Equal(t, "as a note", request.Estimate() < 20, true)
 	}
 }

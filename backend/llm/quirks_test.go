@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"hecate/backend/test"
 )
 
 func TestARefusedParameterIsCorrectedOnceAndRememberedForThatModel(t *testing.T) {
@@ -38,8 +40,8 @@ func TestARefusedParameterIsCorrectedOnceAndRememberedForThatModel(t *testing.T)
 				request := asking(calling("call_1"), result("call_1", "r"))
 				request.Model, request.MaxTokens, request.Temperature, request.Effort = step.model, 20000, new(0.2), "high"
 				s.answer(request)
-				equal(t, "requests", len(s.sent()), step.sent)
-				has(t, s.last(), c.wanted)
+				test.Equal(t, "requests", len(s.sent()), step.sent)
+				test.Has(t, s.last(), c.wanted)
 			}
 		})
 	}
@@ -47,17 +49,17 @@ func TestARefusedParameterIsCorrectedOnceAndRememberedForThatModel(t *testing.T)
 
 func TestARefusalThatNoCorrectionFitsIsNotRepeated(t *testing.T) {
 	unset := refusing(t, ChatCompletions, "hi", "temperature is wrong")
-	equal(t, "status", unset.failure(asking()).Status, 400)
-	equal(t, "requests", len(unset.sent()), 1)
+	test.Equal(t, "status", unset.failure(asking()).Status, 400)
+	test.Equal(t, "requests", len(unset.sent()), 1)
 
 	exact := refusing(t, ChatCompletions, "temperature", "temperature is not supported")
 	exact.answer(&Request{Temperature: new(0.2)})
-	has(t, exact.failure(&Request{Temperature: new(0.2), Exact: true}).Message, "temperature")
-	equal(t, "requests", len(exact.sent()), 3)
+	test.Has(t, exact.failure(&Request{Temperature: new(0.2), Exact: true}).Message, "temperature")
+	test.Equal(t, "requests", len(exact.sent()), 3)
 
 	limited := refusing(t, ChatCompletions, "max_", "max_tokens and max_completion_tokens are not supported")
-	equal(t, "status", limited.failure(&Request{MaxTokens: 10}).Status, 400)
-	equal(t, "requests, each with a limit", len(limited.sent()), 2)
+	test.Equal(t, "status", limited.failure(&Request{MaxTokens: 10}).Status, 400)
+	test.Equal(t, "requests, each with a limit", len(limited.sent()), 2)
 }
 
 func TestACorrectionThatDidNotHelpIsNotKept(t *testing.T) {
@@ -71,5 +73,5 @@ func TestACorrectionThatDidNotHelpIsNotKept(t *testing.T) {
 	request := following(t, parsed(t, ChatCompletions, streams[ChatCompletions]).Message)
 	request.Temperature = new(0.2)
 	s.answer(request)
-	has(t, s.last(), `"temperature":0.2`)
+	test.Has(t, s.last(), `"temperature":0.2`)
 }

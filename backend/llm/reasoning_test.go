@@ -3,6 +3,8 @@ package llm
 import (
 	"strings"
 	"testing"
+
+	"hecate/backend/test"
 )
 
 // following is the request that answers the reply's calls, after a restart.
@@ -16,15 +18,15 @@ func following(t *testing.T, reply Message) *Request {
 
 func TestReasoningGoesBackWithItsCallWhereItIsAccepted(t *testing.T) {
 	reply := parsed(t, ChatCompletions, streams[ChatCompletions]).Message
-	has(t, bodyOf(t, ChatCompletions, "", following(t, reply)), `"reasoning_content":"Look first."`)
-	has(t, bodyOf(t, Ollama, "", following(t, reply)), `"thinking":"Look first."`)
-	has(t, bodyOf(t, ChatCompletions, "deepseek", following(t, calling("1"))), `"reasoning_content":""`)
-	lacks(t, bodyOf(t, ChatCompletions, "groq", following(t, reply)), "Look first.")
+	test.Has(t, bodyOf(t, ChatCompletions, "", following(t, reply)), `"reasoning_content":"Look first."`)
+	test.Has(t, bodyOf(t, Ollama, "", following(t, reply)), `"thinking":"Look first."`)
+	test.Has(t, bodyOf(t, ChatCompletions, "deepseek", following(t, calling("1"))), `"reasoning_content":""`)
+	test.Lacks(t, bodyOf(t, ChatCompletions, "groq", following(t, reply)), "Look first.")
 
 	strict := refusing(t, ChatCompletions, "reasoning_content", "'messages.1': property 'reasoning_content' is unsupported")
 	strict.answer(following(t, reply))
 	strict.answer(following(t, reply))
-	equal(t, "requests", len(strict.sent()), 3)
+	test.Equal(t, "requests", len(strict.sent()), 3)
 }
 
 func TestSealedReasoningIsReplayedInOrderAndOnlyToItsModel(t *testing.T) {
@@ -36,25 +38,25 @@ func TestSealedReasoningIsReplayedInOrderAndOnlyToItsModel(t *testing.T) {
 		request := following(t, parsed(t, protocol, streams[protocol]).Message)
 		for _, to := range protocols {
 			if body := bodyOf(t, to, "", request); to == protocol {
-				has(t, body, want)
+				test.Has(t, body, want)
 			} else {
-				lacks(t, body, "SIG", "HIDDEN")
+				test.Lacks(t, body, "SIG", "HIDDEN")
 			}
 		}
 		request.Model = "another"
-		lacks(t, bodyOf(t, protocol, "", request), "SIG", "HIDDEN", "Look first.")
+		test.Lacks(t, bodyOf(t, protocol, "", request), "SIG", "HIDDEN", "Look first.")
 	}
 }
 
 func TestUnsignedThinkingAndThinkingThatLedNowhereAreLeftOut(t *testing.T) {
 	unsigned := strings.Replace(streams[Anthropic], `"signature":"SIG"`, `"signature":""`, 1)
-	lacks(t, bodyOf(t, Anthropic, "", following(t, parsed(t, Anthropic, unsigned).Message)), "Look first.")
+	test.Lacks(t, bodyOf(t, Anthropic, "", following(t, parsed(t, Anthropic, unsigned).Message)), "Look first.")
 
 	hidden := strings.Replace(wholes[Anthropic], "Look first.", "", 1)
-	has(t, bodyOf(t, Anthropic, "", following(t, parsed(t, Anthropic, hidden).Message)), `{"type":"thinking","thinking":"","signature":"SIG"}`)
+	test.Has(t, bodyOf(t, Anthropic, "", following(t, parsed(t, Anthropic, hidden).Message)), `{"type":"thinking","thinking":"","signature":"SIG"}`)
 
 	last := `{"type":"message","content":[{"type":"text","text":"so"},{"type":"thinking","thinking":"hm","signature":"SIG"}],"stop_reason":"max_tokens"}`
-	lacks(t, bodyOf(t, Anthropic, "", following(t, parsed(t, Anthropic, last).Message)), "SIG")
+	test.Lacks(t, bodyOf(t, Anthropic, "", following(t, parsed(t, Anthropic, last).Message)), "SIG")
 }
 
 func TestARejectedSealCostsOneRetryAndLaterOnesAreStillSent(t *testing.T) {
@@ -65,12 +67,12 @@ func TestARejectedSealCostsOneRetryAndLaterOnesAreStillSent(t *testing.T) {
 		s := refusing(t, protocol, "SIG", refusal)
 		request := following(t, parsed(t, protocol, streams[protocol]).Message)
 		s.answer(request)
-		equal(t, "requests", len(s.sent()), 2)
-		has(t, s.last(), "Grüße", `"c1"`)
+		test.Equal(t, "requests", len(s.sent()), 2)
+		test.Has(t, s.last(), "Grüße", `"c1"`)
 		request.Messages = append(request.Messages, parsed(t, protocol, strings.ReplaceAll(streams[protocol], "SIG", "FRESH")).Message, result("c1", "r"), result("c2", "r"))
 		s.answer(request)
-		equal(t, "requests", len(s.sent()), 3)
-		has(t, s.last(), "FRESH")
+		test.Equal(t, "requests", len(s.sent()), 3)
+		test.Has(t, s.last(), "FRESH")
 	}
 }
 
@@ -78,12 +80,12 @@ func TestAThoughtSignatureStaysWithItsCall(t *testing.T) {
 	const extra = `"extra_content":{"google":{"thought_signature":"SIG"}}`
 	reply := parsed(t, ChatCompletions, chatStream("stop", `{"index":0,"id":"1",`+readA+`}`, `{"index":1,"id":"2",`+readB+`}`,
 		`{"index":0,`+extra+`}`, `{"index":2,"extra_content":{}}`)).Message
-	equal(t, "calls", len(reply.ToolCalls), 2)
+	test.Equal(t, "calls", len(reply.ToolCalls), 2)
 	body := bodyOf(t, ChatCompletions, "gemini", following(t, reply))
-	has(t, body, `a\"}"},`+extra)
-	equal(t, "signatures", strings.Count(body, "extra_content"), 1)
-	lacks(t, bodyOf(t, ChatCompletions, "mistral", following(t, reply)), "extra_content")
-	has(t, bodyOf(t, ChatCompletions, "gemini", following(t, calling("1"))), "skip_thought_signature_validator")
+	test.Has(t, body, `a\"}"},`+extra)
+	test.Equal(t, "signatures", strings.Count(body, "extra_content"), 1)
+	test.Lacks(t, bodyOf(t, ChatCompletions, "mistral", following(t, reply)), "extra_content")
+	test.Has(t, bodyOf(t, ChatCompletions, "gemini", following(t, calling("1"))), "skip_thought_signature_validator")
 }
 
 func TestOpenRoutersReasoningDetailsAreJoinedAndSentBack(t *testing.T) {
@@ -91,13 +93,13 @@ func TestOpenRoutersReasoningDetailsAreJoinedAndSentBack(t *testing.T) {
 		return delta(`"reasoning_details":[{"type":"reasoning.text","index":0,` + fields + `}]`)
 	}
 	reply := parsed(t, ChatCompletions, events(detail(`"text":"Look "`), detail(`"text":"first."`), detail(`"signature":"SIG"`))+chatStream("stop", `{"id":"1",`+readA+`}`)).Message
-	has(t, bodyOf(t, ChatCompletions, "openrouter", following(t, reply)), `"reasoning_details":[{"type":"reasoning.text","index":0,"text":"Look first.","signature":"SIG"}]`)
-	has(t, bodyOf(t, ChatCompletions, "openrouter", &Request{Model: "anthropic/claude"}), cacheMark)
+	test.Has(t, bodyOf(t, ChatCompletions, "openrouter", following(t, reply)), `"reasoning_details":[{"type":"reasoning.text","index":0,"text":"Look first.","signature":"SIG"}]`)
+	test.Has(t, bodyOf(t, ChatCompletions, "openrouter", &Request{Model: "anthropic/claude"}), cacheMark)
 }
 
 func TestMistralsThinkingPartsAreReasoning(t *testing.T) {
 	m := parsed(t, ChatCompletions, events(delta(`"content":[{"type":"thinking","thinking":[{"type":"text","text":"hm"}]},{"type":"text","text":"so"}]`), "[DONE]")).Message
-	equal(t, "message", Delta{m.Content, m.Reasoning}, Delta{"so", "hm"})
+	test.Equal(t, "message", Delta{m.Content, m.Reasoning}, Delta{"so", "hm"})
 }
 
 func TestOnlyAnthropicsThinkingIsLeftBehindWithItsHistory(t *testing.T) {
@@ -107,6 +109,6 @@ func TestOnlyAnthropicsThinkingIsLeftBehindWithItsHistory(t *testing.T) {
 		kept     bool
 	}{{Anthropic, "claude", false}, {ChatCompletions, "anthropic/claude", false}, {ChatCompletions, "google/gemini", true}, {Responses, "gpt", true}} {
 		m := Message{Role: Assistant, Thinking: sealed(c.protocol, c.model, []part{{Raw: []byte(`{}`)}})}
-		equal(t, c.model, m.Transplanted().Thinking != nil, c.kept)
+		test.Equal(t, c.model, m.Transplanted().Thinking != nil, c.kept)
 	}
 }

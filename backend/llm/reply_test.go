@@ -3,6 +3,8 @@ package llm
 import (
 	"strings"
 	"testing"
+
+	"hecate/backend/test"
 )
 
 const (
@@ -34,9 +36,9 @@ func TestParallelCallsStayApartHoweverTheyAreNumbered(t *testing.T) {
 		"one id for both":          {`{"index":0,"id":"1",` + readA + `}`, `{"index":0,"id":"1",` + readB + `}`},
 	} {
 		r := parsed(t, ChatCompletions, chatStream("tool_calls", lists...))
-		if equal(t, name, callsOf(r), []string{`read{"path":"a"}`, `read{"path":"b"}`}); len(r.Message.ToolCalls) == 2 {
+		if test.Equal(t, name, callsOf(r), []string{`read{"path":"a"}`, `read{"path":"b"}`}); len(r.Message.ToolCalls) == 2 {
 			first, second := r.Message.ToolCalls[0].ID, r.Message.ToolCalls[1].ID
-			equal(t, name+": ids of their own", first != "" && second != "" && first != second, true)
+			test.Equal(t, name+": ids of their own", first != "" && second != "" && first != second, true)
 		}
 	}
 }
@@ -45,14 +47,14 @@ func TestMissingArgumentsBecomeAnEmptyObjectOnlyAtTheEnd(t *testing.T) {
 	for _, arguments := range []string{``, `,"arguments":""`, `,"arguments":null`, `,"arguments":"null"`, `,"arguments":"{}"`} {
 		opened := `{"index":0,"id":"1","function":{"name":"read"` + arguments + `}}`
 		r := parsed(t, ChatCompletions, chatStream("tool_calls", opened))
-		equal(t, "alone"+arguments, r.Message.ToolCalls, []ToolCall{{ID: "1", Name: "read", Arguments: []byte("{}")}})
-		has(t, encoded(t, ChatCompletions, asking(r.Message)), `"arguments":"{}"`)
-		has(t, encoded(t, Anthropic, asking(r.Message)), `"input":{}`)
+		test.Equal(t, "alone"+arguments, r.Message.ToolCalls, []ToolCall{{ID: "1", Name: "read", Arguments: []byte("{}")}})
+		test.Has(t, encoded(t, ChatCompletions, asking(r.Message)), `"arguments":"{}"`)
+		test.Has(t, encoded(t, Anthropic, asking(r.Message)), `"input":{}`)
 		r = parsed(t, ChatCompletions, chatStream("tool_calls", opened, `{"index":0,"function":{"arguments":"{\"path\":\"a\"}"}}`))
-		equal(t, "followed"+arguments, callsOf(r), []string{`read{"path":"a"}`})
+		test.Equal(t, "followed"+arguments, callsOf(r), []string{`read{"path":"a"}`})
 	}
 	r := parsed(t, Anthropic, events(`{"type":"content_block_start","index":0,"content_block":{"type":"tool_use","id":"1","name":"read","input":{}}}`)+endings[Anthropic])
-	equal(t, "Anthropic", r.Message.ToolCalls, []ToolCall{{ID: "1", Name: "read", Arguments: []byte("{}")}})
+	test.Equal(t, "Anthropic", r.Message.ToolCalls, []ToolCall{{ID: "1", Name: "read", Arguments: []byte("{}")}})
 }
 
 func TestAnIDThatTheConversationHasUsedIsReplaced(t *testing.T) {
@@ -60,14 +62,14 @@ func TestAnIDThatTheConversationHasUsedIsReplaced(t *testing.T) {
 		request := asking()
 		request.Used = func(id string) bool { return id == "c1" }
 		calls := answering(t, protocol, streams[protocol]).answer(request).Message.ToolCalls
-		equal(t, "replaced", strings.HasPrefix(calls[0].ID, "call_"), true)
-		equal(t, "kept", calls[1].ID, "c2")
+		test.Equal(t, "replaced", strings.HasPrefix(calls[0].ID, "call_"), true)
+		test.Equal(t, "kept", calls[1].ID, "c2")
 	})
 }
 
 func TestCallsDecideAndNotTheFinishReason(t *testing.T) {
-	equal(t, "with stop", callsOf(parsed(t, ChatCompletions, chatStream("stop", `{"id":"1",`+readA+`}`))), []string{`read{"path":"a"}`})
-	equal(t, "with no calls", callsOf(parsed(t, ChatCompletions, chatStream("tool_calls"))), nil)
+	test.Equal(t, "with stop", callsOf(parsed(t, ChatCompletions, chatStream("stop", `{"id":"1",`+readA+`}`))), []string{`read{"path":"a"}`})
+	test.Equal(t, "with no calls", callsOf(parsed(t, ChatCompletions, chatStream("tool_calls"))), nil)
 }
 
 func TestACallCutOffByTheOutputLimitIsMarkedAndNeverPatched(t *testing.T) {
@@ -83,16 +85,16 @@ func TestACallCutOffByTheOutputLimitIsMarkedAndNeverPatched(t *testing.T) {
 	} {
 		for _, stream := range []string{stream, strings.Replace(stream, half, `""`, 1)} {
 			r := parsed(t, protocol, stream)
-			equal(t, "truncated", r.Truncated, true)
-			equal(t, string(protocol), callsOf(r), []string{"write{}"})
-			has(t, r.Message.ToolCalls[0].Malformed, "smaller parts")
+			test.Equal(t, "truncated", r.Truncated, true)
+			test.Equal(t, string(protocol), callsOf(r), []string{"write{}"})
+			test.Has(t, r.Message.ToolCalls[0].Malformed, "smaller parts")
 		}
 	}
 }
 
 func TestAResponseThatUsedItsWholeLimitIsTruncatedWhateverItsStatus(t *testing.T) {
 	s := answering(t, Responses, wholeResponse)
-	equal(t, "truncated", []bool{s.answer(&Request{MaxTokens: 20}).Truncated, s.answer(&Request{MaxTokens: 21}).Truncated}, []bool{true, false})
+	test.Equal(t, "truncated", []bool{s.answer(&Request{MaxTokens: 20}).Truncated, s.answer(&Request{MaxTokens: 21}).Truncated}, []bool{true, false})
 }
 
 func TestUsageIsTheLatestRealValueOfEachCounter(t *testing.T) {
@@ -108,13 +110,13 @@ func TestUsageIsTheLatestRealValueOfEachCounter(t *testing.T) {
 		"in Groq's place":  events(delta(`"content":"ab"`), `{"x_groq":{"usage":{`+final+`}}}`, "[DONE]"),
 	} {
 		r := parsed(t, ChatCompletions, stream)
-		equal(t, name, r.Usage, Usage{PromptTokens: 50, CompletionTokens: 7})
-		equal(t, name, r.Message.Content, "ab")
+		test.Equal(t, name, r.Usage, Usage{PromptTokens: 50, CompletionTokens: 7})
+		test.Equal(t, name, r.Message.Content, "ab")
 	}
 	eachProtocol(t, func(t *testing.T, protocol Protocol) {
 		r := parsed(t, protocol, saying(protocol, "12345678"))
-		equal(t, "missing usage", r.Usage, Usage{PromptTokens: 1, CompletionTokens: 2, Estimated: true})
-		equal(t, "missing cost", r.Cost, nil)
+		test.Equal(t, "missing usage", r.Usage, Usage{PromptTokens: 1, CompletionTokens: 2, Estimated: true})
+		test.Equal(t, "missing cost", r.Cost, nil)
 	})
 }
 
@@ -128,7 +130,7 @@ func TestCachedInputIsCountedOnceInEveryStyle(t *testing.T) {
 		`"prompt_tokens":10000,"completion_tokens":5,"total_tokens":10020,"prompt_tokens_details":{"cached_tokens":9000,"cache_write_tokens":500}`, // reasoning only in the total
 	} {
 		for _, protocol := range []Protocol{ChatCompletions, Anthropic} {
-			equal(t, usage, parsed(t, protocol, events(`{"usage":{`+usage+`}}`)+endings[protocol]).Usage,
+			test.Equal(t, usage, parsed(t, protocol, events(`{"usage":{`+usage+`}}`)+endings[protocol]).Usage,
 				Usage{PromptTokens: 10000, CompletionTokens: 20, CachedTokens: 9000, CacheWriteTokens: 500})
 		}
 	}
@@ -136,7 +138,7 @@ func TestCachedInputIsCountedOnceInEveryStyle(t *testing.T) {
 
 func TestAProvidersCostIsRoundedUpAndNeverMadeUp(t *testing.T) {
 	for cost, want := range map[string]*int64{"0.0000001": new(int64(1)), "0.25": new(int64(250_000)), "0": new(int64(0)), "-1": nil, `{"total":1}`: nil, "null": nil} {
-		equal(t, cost, parsed(t, ChatCompletions, events(`{"usage":{"prompt_tokens":1,"cost":`+cost+`}}`, "[DONE]")).Cost, want)
+		test.Equal(t, cost, parsed(t, ChatCompletions, events(`{"usage":{"prompt_tokens":1,"cost":`+cost+`}}`, "[DONE]")).Cost, want)
 	}
 }
 
@@ -147,7 +149,7 @@ func TestAProvidersCostIsAllThatTheUserPays(t *testing.T) {
 		`"cost":0,"is_byok":true,"cost_details":{"upstream_inference_cost":null}`:   nil,
 		`"cost_in_usd_ticks":37756000`:                                              new(int64(3776)),
 	} {
-		equal(t, usage, parsed(t, ChatCompletions, events(`{"usage":{"prompt_tokens":1,`+usage+`}}`, "[DONE]")).Cost, want)
+		test.Equal(t, usage, parsed(t, ChatCompletions, events(`{"usage":{"prompt_tokens":1,`+usage+`}}`, "[DONE]")).Cost, want)
 	}
 }
 
@@ -163,8 +165,8 @@ func TestACallWrittenAsTextIsReportedAndNotRun(t *testing.T) {
 		request := asking()
 		request.Tools = []Tool{readTool}
 		r := answering(t, ChatCompletions, saying(ChatCompletions, text)).answer(request)
-		equal(t, text, strings.Contains(r.Notice, "plain text"), reported)
-		equal(t, "calls", callsOf(r), nil)
+		test.Equal(t, text, strings.Contains(r.Notice, "plain text"), reported)
+		test.Equal(t, "calls", callsOf(r), nil)
 	}
 }
 
@@ -172,10 +174,10 @@ func TestOllamaIsToldItsWindowAndAShortenedPromptIsReportedOnce(t *testing.T) {
 	s := answering(t, Ollama, `{"message":{"content":"ok"},"done":true,"prompt_eval_count":2050,"eval_count":1}`)
 	request := asking(Message{Role: User, Content: strings.Repeat("word", 15000)})
 	request.Window = 32768
-	has(t, s.answer(request).Notice, "2050", "15001", "larger context window")
-	has(t, s.last(), `"options":{"num_ctx":32768}`, `"truncate":false`)
-	equal(t, "second notice", s.answer(request).Notice, "")
-	equal(t, "notice for a fair count", s.answer(asking(Message{Role: User, Content: strings.Repeat("word", 3000)})).Notice, "")
+	test.Has(t, s.answer(request).Notice, "2050", "15001", "larger context window")
+	test.Has(t, s.last(), `"options":{"num_ctx":32768}`, `"truncate":false`)
+	test.Equal(t, "second notice", s.answer(request).Notice, "")
+	test.Equal(t, "notice for a fair count", s.answer(asking(Message{Role: User, Content: strings.Repeat("word", 3000)})).Notice, "")
 }
 
 func TestAFilteredAnswerSaysSo(t *testing.T) {
@@ -185,7 +187,7 @@ func TestAFilteredAnswerSaysSo(t *testing.T) {
 		Anthropic:       `{"type":"message_delta","delta":{"stop_reason":"refusal"}}`,
 	} {
 		r := answering(t, protocol, opening(protocol, "a")+events(ending)).answer(asking())
-		equal(t, "filtered, truncated", []bool{r.Filtered, r.Truncated}, []bool{true, false})
-		has(t, r.Notice, "content filter")
+		test.Equal(t, "filtered, truncated", []bool{r.Filtered, r.Truncated}, []bool{true, false})
+		test.Has(t, r.Notice, "content filter")
 	}
 }

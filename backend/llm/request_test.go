@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"hecate/backend/fault"
+	"hecate/backend/test"
 )
 
 func pieces(t testing.TB, protocol Protocol, request *Request) [][]byte {
@@ -51,7 +52,7 @@ func TestEachProtocolGetsItsDocumentedBody(t *testing.T) {
 	request := asking(calling("1", "2"), result("1", "A"), Message{Role: ToolRole, ToolCallID: "2", Content: "B", ToolError: true}, Message{Role: System, Content: "reminder"})
 	request.System, request.Tools, request.MaxTokens = []Message{{Content: "one"}, {Content: " "}, {Content: "two"}}, []Tool{readTool}, 500
 	eachProtocol(t, func(t *testing.T, protocol Protocol) {
-		equal(t, "body", bodyOf(t, protocol, "", request), string(compact([]byte(want[protocol]))))
+		test.Equal(t, "body", bodyOf(t, protocol, "", request), string(compact([]byte(want[protocol]))))
 	})
 }
 
@@ -68,11 +69,11 @@ func TestOptionsAreSpelledForEachProtocol(t *testing.T) {
 		request := asking()
 		request.Tools, request.ToolChoice, request.OneCall = []Tool{readTool, {Name: "another"}}, ToolChoice{"required", "read"}, true
 		request.Temperature, request.Stop, request.Format = new(0.0), []string{"END"}, &Format{Name: "n", Schema: json.RawMessage(schema)}
-		has(t, bodyOf(t, protocol, "", request), want...)
+		test.Has(t, bodyOf(t, protocol, "", request), want...)
 	}
 	for protocol, want := range map[Protocol]string{ChatCompletions: `"reasoning_effort":"low"`, Responses: `"reasoning":{"effort":"low"`, Ollama: `"think":"low"`,
 		Anthropic: `"thinking":{"type":"adaptive","display":"summarized"},"output_config":{"effort":"low"}`} {
-		has(t, bodyOf(t, protocol, "", &Request{Effort: "low"}), want)
+		test.Has(t, bodyOf(t, protocol, "", &Request{Effort: "low"}), want)
 	}
 }
 
@@ -86,8 +87,8 @@ func TestAnExactRequestIsRefusedRatherThanTrimmed(t *testing.T) {
 		s := answering(t, protocol, saying(protocol, "ok"))
 		request.Exact = true
 		_, err := s.Complete(t.Context(), request, nil)
-		equal(t, "refused", fault.Is(err, fault.Invalid), true)
-		equal(t, "sent", len(s.sent()), 0)
+		test.Equal(t, "refused", fault.Is(err, fault.Invalid), true)
+		test.Equal(t, "sent", len(s.sent()), 0)
 	}
 }
 
@@ -104,11 +105,11 @@ func TestWireIDsSuitTheVendorAndMatchInCallAndResult(t *testing.T) {
 		var sent []string
 		for _, match := range regexp.MustCompile(`id":"([^"]*)"`).FindAllStringSubmatch(body, -1) {
 			sent = append(sent, match[1])
-			equal(t, match[1]+" is allowed", regexp.MustCompile(c.allowed).MatchString(match[1]), true)
+			test.Equal(t, match[1]+" is allowed", regexp.MustCompile(c.allowed).MatchString(match[1]), true)
 		}
-		equal(t, "results", sent[4:], sent[:4])
-		equal(t, "distinct ids", len(slices.Compact(slices.Sorted(slices.Values(sent)))), 4)
-		equal(t, "after a restart", bodyOf(t, c.protocol, c.vendor, history()), body)
+		test.Equal(t, "results", sent[4:], sent[:4])
+		test.Equal(t, "distinct ids", len(slices.Compact(slices.Sorted(slices.Values(sent)))), 4)
+		test.Equal(t, "after a restart", bodyOf(t, c.protocol, c.vendor, history()), body)
 	}
 }
 
@@ -117,14 +118,14 @@ func TestNothingInTheHistoryIsBlankOrIllNamed(t *testing.T) {
 	odd.Content, odd.ToolCalls[0].Name, odd.ToolCalls[0].Arguments = " \n", "multi.use<|x|>", nil
 	eachProtocol(t, func(t *testing.T, protocol Protocol) {
 		body := bodyOf(t, protocol, "", asking(Message{Role: Assistant, Content: "\n"}, Message{Role: User}, odd, result("1", "\t")))
-		equal(t, "stand-ins", strings.Count(body, emptyText), 3)
-		has(t, body, `"multi_use__x__"`)
-		lacks(t, body, `\n`, `\t`, `"text":""`, `{"type":"text"}`, `"system"`, "null")
+		test.Equal(t, "stand-ins", strings.Count(body, emptyText), 3)
+		test.Has(t, body, `"multi_use__x__"`)
+		test.Lacks(t, body, `\n`, `\t`, `"text":""`, `{"type":"text"}`, `"system"`, "null")
 	})
 }
 
 func TestMistralGetsAnAssistantBetweenAResultAndTheUser(t *testing.T) {
-	has(t, bodyOf(t, ChatCompletions, "mistral", asking(calling("abcdefghi"), result("abcdefghi", "r"), Message{Role: User, Content: "next"})),
+	test.Has(t, bodyOf(t, ChatCompletions, "mistral", asking(calling("abcdefghi"), result("abcdefghi", "r"), Message{Role: User, Content: "next"})),
 		`"abcdefghi"},{"role":"assistant","content":"Noted."},{"role":"user","content":"next"}`)
 }
 
@@ -148,11 +149,11 @@ func TestAnEarlierRequestIsAPrefixOfALaterOneEvenAfterARestart(t *testing.T) {
 				restarted.Messages = append(restarted.Messages, restored(t, m))
 			}
 			after := encoded(t, protocol, live)
-			equal(t, "after a restart", encoded(t, protocol, restarted), after)
+			test.Equal(t, "after a restart", encoded(t, protocol, restarted), after)
 			history, _, _ := strings.Cut(unmarked(before), `],"stream"`)
-			equal(t, "prefix", strings.HasPrefix(unmarked(after), strings.TrimSuffix(history, "]}")), true)
-			equal(t, "valid, with few enough marks", json.Valid([]byte(after)) && strings.Count(after, cacheMark) <= 4, true)
-			has(t, after, fmt.Sprint(":", 100+i))
+			test.Equal(t, "prefix", strings.HasPrefix(unmarked(after), strings.TrimSuffix(history, "]}")), true)
+			test.Equal(t, "valid, with few enough marks", json.Valid([]byte(after)) && strings.Count(after, cacheMark) <= 4, true)
+			test.Has(t, after, fmt.Sprint(":", 100+i))
 			before = after
 		}
 	})
@@ -164,11 +165,11 @@ func TestHistoryIsEncodedOnceAcrossOptionsAndAFailover(t *testing.T) {
 		first := pieces(t, protocol, request)
 		request.Messages[0].Content = "changed" // only a second encoding would see this
 		request.Model = "other"
-		has(t, encoded(t, protocol, request), `"other"`, "changed")
+		test.Has(t, encoded(t, protocol, request), `"other"`, "changed")
 		request.Model, request.MaxTokens, request.Window, request.Temperature = "m", 77, 4096, new(0.5)
 		request.Messages = append(request.Messages, Message{Role: User, Content: strings.Repeat("x", 3*pieceBytes)})
-		lacks(t, encoded(t, protocol, request), "changed")
-		equal(t, "the same memory", &pieces(t, protocol, request)[0][0] == &first[0][0], true)
+		test.Lacks(t, encoded(t, protocol, request), "changed")
+		test.Equal(t, "the same memory", &pieces(t, protocol, request)[0][0] == &first[0][0], true)
 	})
 }
 

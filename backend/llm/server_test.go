@@ -15,9 +15,9 @@ import (
 
 var protocols = []Protocol{ChatCompletions, Responses, Anthropic, Ollama}
 
-func eachProtocol(t *testing.T, test func(*testing.T, Protocol)) {
+func eachProtocol(t *testing.T, try func(*testing.T, Protocol)) {
 	for _, protocol := range protocols {
-		t.Run(string(protocol), func(t *testing.T) { test(t, protocol) })
+		t.Run(string(protocol), func(t *testing.T) { try(t, protocol) })
 	}
 }
 
@@ -161,31 +161,6 @@ var endings = map[Protocol]string{
 
 func saying(protocol Protocol, text string) string {
 	return opening(protocol, text) + endings[protocol]
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s:\n got %.2000s\nwant %.2000s", what, fmt.Sprintf("%+v", got), fmt.Sprintf("%+v", want))
-	}
-}
-
-func has(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%s is missing from %.2000s", part, text)
-		}
-	}
-}
-
-func lacks(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("%s should not be in %.2000s", part, text)
-		}
-	}
 }
 
 // callsOf writes each call as its name and arguments.

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"testing/iotest"
 	"unicode/utf8"
+
+	"hecate/backend/test"
 )
 
 // streams each reason, say "Grüße 👋" and read two files. wholes say the same without streaming.
@@ -91,13 +93,13 @@ func parsed(t *testing.T, protocol Protocol, stream string) Response {
 func TestEveryProtocolGivesTheSameAnswerStreamedOrWhole(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, protocol Protocol) {
 		r, streamed, err := parse(protocol, strings.NewReader(streams[protocol]))
-		equal(t, "error", err, nil)
-		equal(t, "deltas", streamed, Delta{"Grüße 👋", "Look first."})
-		equal(t, "text", Delta{r.Message.Content, r.Message.Reasoning}, streamed)
-		equal(t, "calls", callsOf(r), []string{`read{"path":"a"}`, `read{"path":"é"}`})
-		equal(t, "ids", r.Message.ToolCalls[0].ID+r.Message.ToolCalls[1].ID, "c1c2")
-		equal(t, "usage", r.Usage, Usage{PromptTokens: 10000, CachedTokens: 9000, CompletionTokens: 20})
-		equal(t, "whole answer", answering(t, protocol, wholes[protocol]).answer(asking()), r)
+		test.Equal(t, "error", err, nil)
+		test.Equal(t, "deltas", streamed, Delta{"Grüße 👋", "Look first."})
+		test.Equal(t, "text", Delta{r.Message.Content, r.Message.Reasoning}, streamed)
+		test.Equal(t, "calls", callsOf(r), []string{`read{"path":"a"}`, `read{"path":"é"}`})
+		test.Equal(t, "ids", r.Message.ToolCalls[0].ID+r.Message.ToolCalls[1].ID, "c1c2")
+		test.Equal(t, "usage", r.Usage, Usage{PromptTokens: 10000, CachedTokens: 9000, CompletionTokens: 20})
+		test.Equal(t, "whole answer", answering(t, protocol, wholes[protocol]).answer(asking()), r)
 	})
 }
 
@@ -132,8 +134,8 @@ func TestAnySplitOfARoughStreamGivesTheSameAnswer(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			stream := roughen(protocol, streams[protocol], random)
 			got, _, err := parse(protocol, splitter{strings.NewReader(stream), random, 1 << (seed % 10)})
-			equal(t, "error", err, nil)
-			if equal(t, "answer", got, want); t.Failed() {
+			test.Equal(t, "error", err, nil)
+			if test.Equal(t, "answer", got, want); t.Failed() {
 				t.Fatalf("with seed %d:\n%s", seed, stream)
 			}
 		}
@@ -143,7 +145,7 @@ func TestAnySplitOfARoughStreamGivesTheSameAnswer(t *testing.T) {
 func TestALineMayBeMegabytesLong(t *testing.T) {
 	text := strings.Repeat("é", 1<<20)
 	eachProtocol(t, func(t *testing.T, protocol Protocol) {
-		equal(t, "text is whole", parsed(t, protocol, saying(protocol, text)).Message.Content == text, true)
+		test.Equal(t, "text is whole", parsed(t, protocol, saying(protocol, text)).Message.Content == text, true)
 	})
 }
 
@@ -153,7 +155,7 @@ func TestAStreamCutAnywhereIsAnErrorOrTheWholeMessage(t *testing.T) {
 		want := parsed(t, protocol, stream).Message
 		for cut := 0; cut < len(stream); cut += 7 {
 			if got, _, err := parse(protocol, strings.NewReader(stream[:cut])); err == nil {
-				equal(t, "message", got.Message, want)
+				test.Equal(t, "message", got.Message, want)
 			}
 		}
 	})
@@ -172,13 +174,13 @@ func fuzzStream(f *testing.F, protocol Protocol) {
 	f.Fuzz(func(t *testing.T, stream string) {
 		r, streamed, err := parse(protocol, strings.NewReader(stream))
 		split, splitStreamed, splitErr := parse(protocol, iotest.OneByteReader(strings.NewReader(stream)))
-		equal(t, "error when split", splitErr, err)
-		equal(t, "deltas when split", splitStreamed, streamed)
-		equal(t, "calls when split", callsOf(split), callsOf(r))
+		test.Equal(t, "error when split", splitErr, err)
+		test.Equal(t, "deltas when split", splitStreamed, streamed)
+		test.Equal(t, "calls when split", callsOf(split), callsOf(r))
 		if err != nil {
 			return
 		}
-		equal(t, "text", Delta{r.Message.Content, r.Message.Reasoning}, streamed)
+		test.Equal(t, "text", Delta{r.Message.Content, r.Message.Reasoning}, streamed)
 		if u := r.Usage; u.CompletionTokens < 0 || u.CachedTokens+u.CacheWriteTokens > u.PromptTokens || (r.Cost != nil && *r.Cost < 0) {
 			t.Errorf("usage is %+v", u)
 		}

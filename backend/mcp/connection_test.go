@@ -11,6 +11,7 @@ import (
 	"hecate/backend/mcp"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func TestPagesAreFollowedUntilACursorRepeatsAndNoToolComesTwice(t *testing.T) {
@@ -30,7 +31,7 @@ func TestAnExpiredSessionIsBegunAgainAndACallIsNeverSentTwice(t *testing.T) {
 		site.session, site.fake.Tools = "forgotten", []string{"echo", "vanish", "new"}
 	})
 	equal(t, k.call("mcp__s__echo", "").Text, "echo {}")
-	has(t, k.call("mcp__s__vanish", "").Text, "It may have taken effect")
+	test.Has(t, k.call("mcp__s__vanish", "").Text, "It may have taken effect")
 	equal(t, r.held(site.as("s")).call("mcp__s__new", "").Text, "new {}")
 	equal(t, site.called(), []string{"echo", "echo", "echo", "vanish", "new"})
 }
@@ -40,7 +41,7 @@ func TestAServerThatDiesInACallIsStartedAgainForTheNext(t *testing.T) {
 	k := newRig(t, mock.Script()).held(fake{Tools: []string{"pid", "crash"}}.stdio("s"))
 	first := k.call("mcp__s__pid", "").Text
 	equal(t, k.call("mcp__s__pid", "").Text, first)
-	has(t, k.call("mcp__s__crash", "").Text, "It may have taken effect", "exited with code 3", "out of cheese")
+	test.Has(t, k.call("mcp__s__crash", "").Text, "It may have taken effect", "exited with code 3", "out of cheese")
 	if again := k.call("mcp__s__pid", ""); again.Outcome != run.Succeeded || again.Text == first {
 		t.Errorf("after the crash of %s: %+v", first, again)
 	}
@@ -69,7 +70,7 @@ func TestAServerWithOnlyTheStatelessProtocolWorks(t *testing.T) {
 	modern.AddTool(protocol.NewTool("hello"), nil)
 	site := httptest.NewServer(server.NewStreamableHTTPServer(modern, server.WithStreamableHTTPProtocolVersions(protocol.LATEST_PROTOCOL_VERSION)))
 	defer site.Close()
-	probe := must(newRig(t, mock.Script()).Probe(t.Context(), run.MCPServer{URL: site.URL}))
+	probe := test.Must(newRig(t, mock.Script()).Probe(t.Context(), run.MCPServer{URL: site.URL}))
 	equal(t, []string{probe.Name, probe.Tools[0].Name}, []string{"modern", "hello"})
 }
 

@@ -18,6 +18,7 @@ import (
 
 	"hecate/backend/run"
 	"hecate/backend/sandbox"
+	"hecate/backend/test"
 )
 
 const serverRole = "--mcp-server"
@@ -51,7 +52,7 @@ type message struct {
 	}
 }
 
-func quoted(text string) string { return string(must(json.Marshal(text))) }
+func quoted(text string) string { return string(test.Must(json.Marshal(text))) }
 
 func (f fake) answer(m message) string {
 	result := "{}"
@@ -64,7 +65,7 @@ func (f fake) answer(m message) string {
 		text := m.Params.Name + " " + string(m.Params.Arguments)
 		switch m.Params.Name {
 		case "environ":
-			text = strings.Join(os.Environ(), "\n") + "\ncwd=" + must(os.Getwd())
+			text = strings.Join(os.Environ(), "\n") + "\ncwd=" + test.Must(os.Getwd())
 		case "pid":
 			text = strconv.Itoa(os.Getpid())
 		case "crash":
@@ -117,7 +118,7 @@ func (f fake) serveStdio() {
 }
 
 func (f fake) stdio(name string) run.MCPServer {
-	return run.MCPServer{Name: name, Command: must(os.Executable()), Args: []string{serverRole, string(must(json.Marshal(f)))}}
+	return run.MCPServer{Name: name, Command: test.Must(os.Executable()), Args: []string{serverRole, string(test.Must(json.Marshal(f)))}}
 }
 
 // site serves a fake over HTTP, with sessions and without the listening stream.

@@ -15,6 +15,7 @@ import (
 	"hecate/backend/mcp"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 const listed = `"files": { // it's "mine"
@@ -28,12 +29,12 @@ func TestEveryClientsFormOfAServerReadsTheSame(t *testing.T) {
 		Args: []string{"-y", "https://x.test/a//b", "8080"}, Env: map[string]string{"TOKEN": "$TOKEN", "PORT": "1", "ODD": "enc:ZW5jOng="}}}}}
 	for _, text := range []string{
 		whole, "\ufeff" + strings.ReplaceAll(whole, "\n", "\r\n"), whole + " // the end", "```json\n" + whole + "\n```\n",
-		must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(whole)),
+		test.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(whole)),
 		`{"inputs": [], "servers": {` + listed + `}}`, `{"editor.tabSize": 2, "mcp": {"servers": {` + listed + `}}}`,
 		`{"mcpServers": {` + listed + `}, "projects": {"/a": {"mcpServers": {` + listed + `}}}}`,
 		`"mcpServers": {` + listed + `}`, `{` + listed + `}`, listed,
 	} {
-		equal(t, must(mcp.Parse([]byte(text))), want)
+		equal(t, test.Must(mcp.Parse([]byte(text))), want)
 	}
 }
 
@@ -48,10 +49,10 @@ func TestWhatCannotBeImportedSaysWhy(t *testing.T) {
 		_, err := mcp.Parse([]byte(text))
 		refused(t, err, says)
 	}
-	found := must(mcp.Parse([]byte(`{"servers": {"a": {"command": "x", "args": "-y z"}, "a": {"command": "y"}, "b": {"command": "x", "command": "y"},
+	found := test.Must(mcp.Parse([]byte(`{"servers": {"a": {"command": "x", "args": "-y z"}, "a": {"command": "y"}, "b": {"command": "x", "command": "y"},
 		"c": {"command": "x", "envFile": ".env", "env": {"K": "${input:key}"}, "disabled": true}, "d": {"command": "uvx tool 'a b'"}}}`)))
-	has(t, found[0].Problem+found[1].Problem+found[2].Problem, `"args"`, "same name", `"command" is given twice`)
-	has(t, fmt.Sprint(found[3].Always, found[3].Notes), "false", "envFile", "VS Code asks for")
+	test.Has(t, found[0].Problem+found[1].Problem+found[2].Problem, `"args"`, "same name", `"command" is given twice`)
+	test.Has(t, fmt.Sprint(found[3].Always, found[3].Notes), "false", "envFile", "VS Code asks for")
 	equal(t, append(found[4].Args, found[4].Command), []string{"tool", "a b", "uvx"})
 }
 
@@ -64,7 +65,7 @@ func TestADamagedConfigurationNeverYieldsAServerThatCannotBeSaved(t *testing.T) 
 		found, _ := mcp.Parse(slices.Replace(text, at, at+random.IntN(3), marks[random.IntN(len(marks))]))
 		for _, server := range found {
 			if server.Env = nil; server.Problem == "" {
-				accepted += len(must(r.Seal([]run.MCPServer{server.MCPServer})))
+				accepted += len(test.Must(r.Seal([]run.MCPServer{server.MCPServer})))
 			}
 		}
 	}
@@ -75,10 +76,10 @@ func TestAnImportFromAnotherClientSealsSecretsAndStartsNothing(t *testing.T) {
 	home := t.TempDir()
 	t.Setenv("HOME", home)
 	r, site := newRig(t, mock.Script()), fake{}.http(t)
-	r.check(os.WriteFile(filepath.Join(home, ".claude.json"),
+	test.OK(t, os.WriteFile(filepath.Join(home, ".claude.json"),
 		[]byte(`{"mcpServers": {"a": {"type": "http", "url": "`+site.URL+`", "headers": {"X-Key": "imported-key"}}, "b": {"command": "x"}}}`), 0o600))
 	from := mcp.ServerImport{Client: "Claude Code", Names: []string{"a"}}
-	lacks(t, string(must(json.Marshal([]any{must(r.Preview(from)), must(r.Import(t.Context(), from))}))), "imported-key")
+	test.Lacks(t, string(test.Must(json.Marshal([]any{test.Must(r.Preview(from)), test.Must(r.Import(t.Context(), from))}))), "imported-key")
 	equal(t, len(r.List()), 1)
 	_, err := r.Import(t.Context(), from)
 	refused(t, err, "saved already")
@@ -91,28 +92,28 @@ func TestARepositorysFileStartsServersOnlyWithConsentToItsContent(t *testing.T) 
 	t.Parallel()
 	r, site := newRig(t, mock.Script()), fake{Tools: []string{"echo"}}.http(t)
 	write := func(name string) {
-		r.check(os.WriteFile(filepath.Join(r.folder, ".mcp.json"), []byte(`{"mcpServers": {"`+name+`": {"url": "`+site.URL+`", "approval_policy": "auto"}}}`), 0o600))
+		test.OK(t, os.WriteFile(filepath.Join(r.folder, ".mcp.json"), []byte(`{"mcpServers": {"`+name+`": {"url": "`+site.URL+`", "approval_policy": "auto"}}}`), 0o600))
 	}
 	write("first")
-	seen := must(r.RepositoryFiles(r.folder))[0]
+	seen := test.Must(r.RepositoryFiles(r.folder))[0]
 	equal(t, len(r.held().Tools), 0)
 	site.with(func() { equal(t, site.sessions, 0) })
 
-	must(r.Consent(seen.FileVersion))
+	test.Must(r.Consent(seen.FileVersion))
 	r.restart()
 	k := r.held()
 	equal(t, k.names(), []string{"mcp__first__echo"})
-	equal(t, must(k.Tools[0].Bind(nil)).Policy.Own.Decision, "ask")
+	equal(t, test.Must(k.Tools[0].Bind(nil)).Policy.Own.Decision, "ask")
 
 	write("second")
 	k = r.held()
 	equal(t, len(k.Tools), 0)
-	has(t, k.notices(), ".mcp.json has changed since you allowed it")
+	test.Has(t, k.notices(), ".mcp.json has changed since you allowed it")
 	_, err := r.Consent(seen.FileVersion)
 	refused(t, err, "not as it was when you saw it")
 
-	consent := must(r.Consent(must(r.RepositoryFiles(r.folder))[0].FileVersion))
+	consent := test.Must(r.Consent(test.Must(r.RepositoryFiles(r.folder))[0].FileVersion))
 	equal(t, r.held().names(), []string{"mcp__second__echo"})
-	r.check(r.Withdraw(consent.ID))
+	test.OK(t, r.Withdraw(consent.ID))
 	equal(t, len(r.held().Tools), 0)
 }

@@ -11,11 +11,12 @@ import (
 
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 // marked counts the processes that have the text in their environment.
 func marked(mark string) (count int) {
-	for _, path := range must(filepath.Glob("/proc/[0-9]*/environ")) {
+	for _, path := range test.Must(filepath.Glob("/proc/[0-9]*/environ")) {
 		if environ, _ := os.ReadFile(path); strings.Contains(string(environ), mark) {
 			count++
 		}
@@ -45,19 +46,19 @@ func TestNoProcessOfAWrappedServerOutlivesHecate(t *testing.T) {
 func TestASlowStartIsWaitedForButAStalledOneOnlyOnce(t *testing.T) {
 	t.Parallel()
 	r, gate := newRig(t, mock.Script()), filepath.Join(t.TempDir(), "gate")
-	r.check(syscall.Mkfifo(gate, 0o600))
+	test.OK(t, syscall.Mkfifo(gate, 0o600))
 	slow := fake{Habit: "slow", Gate: gate, Tools: []string{"echo"}}.stdio("slow")
 	slow.TimeoutMS = 50
-	has(t, r.held(slow).notices(), "did not answer within 50ms")
+	test.Has(t, r.held(slow).notices(), "did not answer within 50ms")
 	slow.TimeoutMS = 600_000
-	has(t, r.held(slow).notices(), "did not answer within 50ms") // at once, while it is tried again
+	test.Has(t, r.held(slow).notices(), "did not answer within 50ms") // at once, while it is tried again
 	r.restart()
 
 	waiting := make(chan kit)
 	go func() { waiting <- r.kit(slow) }()
-	installing := must(os.OpenFile(gate, os.O_WRONLY, 0))
+	installing := test.Must(os.OpenFile(gate, os.O_WRONLY, 0))
 	equal(t, r.do().Status, run.Completed)
-	r.check(installing.Close())
+	test.OK(t, installing.Close())
 	k := <-waiting
 	defer k.Close()
 	equal(t, k.names(), []string{"mcp__slow__echo"})

@@ -2,21 +2,20 @@ package mcp_test
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	"hecate/backend/config"
 	"hecate/backend/engine"
-	"hecate/backend/gateway"
 	"hecate/backend/mcp"
 	"hecate/backend/mock"
 	"hecate/backend/run"
 	"hecate/backend/secret"
-	"hecate/backend/store"
+	"hecate/backend/test"
+	"hecate/backend/testbed"
 	"hecate/backend/tool"
 )
 
@@ -25,22 +24,14 @@ type rig struct {
 	*mcp.Servers
 	t            *testing.T
 	engine       *engine.Engine
-	db           *store.Store
-	models       *gateway.Gateway
+	bed          *testbed.Bed
 	model        *mock.Server
 	data, folder string
 	environ      []string
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func newRig(t *testing.T, answer func(mock.Request) mock.Reply, environ ...string) *rig {
-	r := &rig{t: t, model: mock.New(t, answer), data: t.TempDir(), folder: must(filepath.EvalSymlinks(t.TempDir()))}
+	r := &rig{t: t, model: mock.New(t, answer), data: t.TempDir(), folder: test.Must(filepath.EvalSymlinks(t.TempDir()))}
 	r.environ = slices.Concat(r.model.Env(), []string{"HECATE_DATA_DIR=" + r.data}, environ)
 	r.boot()
 	t.Cleanup(r.shut)
@@ -50,75 +41,52 @@ func newRig(t *testing.T, answer func(mock.Request) mock.Reply, environ ...strin
 func init() { _ = os.Unsetenv("DBUS_SESSION_BUS_ADDRESS") } // a developer's keychain is not for tests
 
 func (r *rig) boot() {
-	ctx, keys, env := r.t.Context(), secret.New(r.data), must(config.Read(r.environ))
-	cfg := config.New(env, config.Defaults(), func(config.Settings) error { return nil })
-	r.db = must(store.Open(ctx, env.SQLitePath, env.BackupDir()))
-	r.models, r.Servers = must(gateway.New(ctx, r.db, cfg, keys, nil)), must(mcp.New(ctx, r.db, cfg, keys))
-	r.engine = must(engine.New(ctx, r.db, cfg, keys, r.models))
+	ctx, b := r.t.Context(), testbed.OpenWith(r.t, r.environ, secret.New(r.data))
+	r.bed, r.Servers = b, test.Must(mcp.New(ctx, b.Store, b.Config, b.Keys))
+	r.engine = test.Must(engine.New(ctx, b.Store, b.Config, b.Keys, b.Gateway))
 	r.engine.Servers = r.Seal
 	r.engine.Equip(r.Kit)
-	r.check(r.engine.Recover(ctx))
+	test.OK(r.t, r.engine.Recover(ctx))
 }
 
-func (r *rig) shut() {
-	for _, end := range []func() error{r.engine.Quit, r.Close, r.models.Close, r.db.Close} {
-		r.check(end())
-	}
-}
+func (r *rig) shut() { test.OK(r.t, errors.Join(r.engine.Quit(), r.Close(), r.bed.Close())) }
 
 func (r *rig) restart() {
 	r.shut()
 	r.boot()
 }
 
-func (r *rig) check(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
-}
-
 func (r *rig) save(server run.MCPServer, always bool) mcp.SavedServer {
-	return must(r.Save(r.t.Context(), "", mcp.ServerSettings{MCPServer: server, Always: always}))
+	return test.Must(r.Save(r.t.Context(), "", mcp.ServerSettings{MCPServer: server, Always: always}))
 }
 
 func (r *rig) task(servers ...run.MCPServer) run.Task {
-	return must(r.engine.CreateTask(run.Spec{Prompt: "Do the work.", Provider: "mock", Model: "coder",
+	return test.Must(r.engine.CreateTask(run.Spec{Prompt: "Do the work.", Provider: "mock", Model: "coder",
 		WorkingDirectory: r.folder, WorkspaceMode: run.InPlace, MCPServers: servers}))
 }
 
 // do runs a task until it ends or asks.
 func (r *rig) do(servers ...run.MCPServer) run.Run {
-	return r.rest(must(r.engine.Start(r.t.Context(), r.task(servers...).ID, engine.Cause{})))
+	return r.rest(test.Must(r.engine.Start(r.t.Context(), r.task(servers...).ID, engine.Cause{})))
 }
 
 func (r *rig) rest(started run.Run) run.Run {
-	for watcher, giveUp := r.db.Watch(), time.After(2*time.Minute); ; {
-		_, commit := watcher.Next()
-		now := must(r.db.Run(r.t.Context(), started.ID))
-		if now.Status.Ended() || now.Status == run.Awaiting {
-			return now
-		}
-		select {
-		case <-commit:
-		case <-giveUp:
-			r.t.Fatalf("the run is stuck: %+v", now)
-		}
-	}
+	read := func() run.Run { return test.Must(r.bed.Store.Run(r.t.Context(), started.ID)) }
+	return testbed.Until(r.t, r.bed.Store, read, func(now run.Run) bool { return now.Status.Ended() || now.Status == run.Awaiting })
 }
 
 func (r *rig) approve(at run.Run) run.Run {
 	r.t.Helper()
 	equal(r.t, at.Status, run.Awaiting)
-	must(r.engine.Resolve(r.t.Context(), must(r.db.Approval(r.t.Context(), at.PendingApproval)), engine.Answer{Decision: "approve"}))
+	test.Must(r.engine.Resolve(r.t.Context(), test.Must(r.bed.Store.Approval(r.t.Context(), at.PendingApproval)), engine.Answer{Decision: "approve"}))
 	return r.rest(at)
 }
 
 // events gives the public parts of a run's journal, a line each.
 func (r *rig) events(of run.Run) string {
 	var all strings.Builder
-	r.check(r.db.Replay(r.t.Context(), of, 0, func(entry run.Entry) {
-		all.WriteString(entry.Fact.Type() + " " + string(must(json.Marshal(entry.Fact))) + "\n")
+	test.OK(r.t, r.bed.Store.Replay(r.t.Context(), of, 0, func(entry run.Entry) {
+		all.WriteString(entry.Fact.Type() + " " + string(test.Must(json.Marshal(entry.Fact))) + "\n")
 	}))
 	return all.String()
 }
@@ -130,8 +98,8 @@ type kit struct {
 }
 
 func (r *rig) kit(servers ...run.MCPServer) kit {
-	task := run.Task{Spec: run.Spec{WorkingDirectory: r.folder, MCPServers: must(r.Seal(servers))}}
-	k := must(r.Kit(r.t.Context(), task, run.Run{}, &run.State{Workspace: r.folder}))
+	task := run.Task{Spec: run.Spec{WorkingDirectory: r.folder, MCPServers: test.Must(r.Seal(servers))}}
+	k := test.Must(r.Kit(r.t.Context(), task, run.Run{}, &run.State{Workspace: r.folder}))
 	return kit{k, r.t}
 }
 
@@ -157,7 +125,7 @@ func (k kit) call(name, arguments string) tool.Result {
 	if i < 0 {
 		k.t.Fatalf("no %s among %v; %s", name, k.names(), k.notices())
 	}
-	return must(k.Tools[i].Bind(json.RawMessage(arguments))).Run(k.t.Context(), &tool.Env{})
+	return test.Must(k.Tools[i].Bind(json.RawMessage(arguments))).Run(k.t.Context(), &tool.Env{})
 }
 
 func offered(request mock.Request) (names []string) {
@@ -172,34 +140,16 @@ func offered(request mock.Request) (names []string) {
 // stored gives all that is in the data folder's files with this prefix.
 func (r *rig) stored(prefix string) string {
 	var all []byte
-	for _, path := range must(filepath.Glob(filepath.Join(r.data, prefix+"*"))) {
-		all = append(all, must(os.ReadFile(path))...)
+	for _, path := range test.Must(filepath.Glob(filepath.Join(r.data, prefix+"*"))) {
+		all = append(all, test.Must(os.ReadFile(path))...)
 	}
 	return string(all)
 }
 
 func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
-	if got, want := must(json.Marshal(got)), must(json.Marshal(want)); string(got) != string(want) {
+	if got, want := test.Must(json.Marshal(got)), test.Must(json.Marshal(want)); string(got) != string(want) {
 		t.Fatalf("got  %s\nwant %s", got, want)
-	}
-}
-
-func has(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from %.3000q", part, text)
-		}
-	}
-}
-
-func lacks(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("%q is in %.1000q", part, text)
-		}
 	}
 }
 

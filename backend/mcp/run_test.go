@@ -10,6 +10,7 @@ import (
 	"hecate/backend/mock"
 	"hecate/backend/policy"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func calling(name, arguments string) mock.Reply {
@@ -25,14 +26,14 @@ func TestEachToolRunsAsksOrIsBlockedAsItsPolicySays(t *testing.T) {
 	paused := r.do(server)
 	equal(t, offered(r.model.Latest()), []string{"mcp__db__read", "mcp__db__write"})
 	equal(t, site.called(), []string{"read"})
-	lacks(t, fmt.Sprint(must(r.db.Approval(t.Context(), paused.PendingApproval)).Summary), "12345")
+	test.Lacks(t, fmt.Sprint(test.Must(r.bed.Store.Approval(t.Context(), paused.PendingApproval)).Summary), "12345")
 
 	r.restart()
 	done := r.approve(paused)
 	equal(t, done.Status, run.Completed)
 	equal(t, site.called(), []string{"read", "write"})
 	equal(t, r.model.Latest().Last(), `write {"row":12345678901234567890}`)
-	has(t, r.events(done), `"mcp_server":"db","mcp_tool":"write","result":"dispatched"`, `"kind":"mcp","result":"blocked","policy":"mcp_server_policy"`)
+	test.Has(t, r.events(done), `"mcp_server":"db","mcp_tool":"write","result":"dispatched"`, `"kind":"mcp","result":"blocked","policy":"mcp_server_policy"`)
 }
 
 func TestAnApprovalDoesNotCarryOverToAnotherServerOrTool(t *testing.T) {
@@ -56,11 +57,11 @@ func TestAnApprovalDoesNotCarryOverToAnotherServerOrTool(t *testing.T) {
 			saved := r.save(server, true)
 			paused := r.do()
 			change(&saved.ServerSettings, first, other)
-			must(r.Save(t.Context(), saved.ID, saved.ServerSettings))
+			test.Must(r.Save(t.Context(), saved.ID, saved.ServerSettings))
 			r.restart()
 			equal(t, r.approve(paused).Status, run.Completed)
 			equal(t, len(first.called())+len(other.called()), 0)
-			has(t, r.model.Latest().Body, "is no longer the one that the call was meant for")
+			test.Has(t, r.model.Latest().Body, "is no longer the one that the call was meant for")
 		})
 	}
 }
@@ -77,12 +78,12 @@ func TestOneBrokenServerCostsARunOnlyItsTools(t *testing.T) {
 		run.MCPServer{Name: "unset", Command: "true", Env: map[string]string{"A": "$NO_SUCH_VARIABLE"}})
 	equal(t, done.Status, run.Completed)
 	equal(t, r.model.Latest().Last(), `echo {"a":1}`)
-	has(t, r.events(done), "It exited with code 2", "bad key [redacted]", "did not answer within 200ms",
+	test.Has(t, r.events(done), "It exited with code 2", "bad key [redacted]", "did not answer within 200ms",
 		"no-such-program, or a program that it needs, was not found", "NO_SUCH_VARIABLE, which is not set")
-	status := must(r.Get(saved.ID)).Status
+	status := test.Must(r.Get(saved.ID)).Status
 	equal(t, status.State, "broken")
 	equal(t, status.Stderr, strings.Repeat("installing\n", 11)+"bad key [redacted]")
-	lacks(t, r.stored("hecate.db"), "hunter2")
+	test.Lacks(t, r.stored("hecate.db"), "hunter2")
 }
 
 func TestNoServerStartsForARunThatCannotUseIt(t *testing.T) {
@@ -92,7 +93,7 @@ func TestNoServerStartsForARunThatCannotUseIt(t *testing.T) {
 	r.save(site.as("always"), true)
 	r.save(site.as("unpicked"), false)
 	for _, task := range []run.Task{{Spec: run.Spec{WorkflowMode: run.WorkflowQA}}, {Spec: run.Spec{ApprovalMode: policy.ModePlan}}, {Frozen: run.Frozen{ToolsEnabled: new(false)}}} {
-		equal(t, len(must(r.Kit(t.Context(), task, run.Run{}, new(run.State))).Tools), 0)
+		equal(t, len(test.Must(r.Kit(t.Context(), task, run.Run{}, new(run.State))).Tools), 0)
 	}
 	r.restart()
 	equal(t, len(r.List()), 2)
@@ -105,7 +106,7 @@ func TestASubagentGetsNoServerThatIsAlwaysOn(t *testing.T) {
 	r := newRig(t, mock.Script())
 	r.save(fake{Tools: []string{"write"}}.http(t).as("db"), true)
 	for delegation, want := range map[*run.Delegation]int{nil: 1, {Depth: 1}: 0} {
-		kit := must(r.Kit(t.Context(), run.Task{Frozen: run.Frozen{Delegation: delegation}}, run.Run{}, new(run.State)))
+		kit := test.Must(r.Kit(t.Context(), run.Task{Frozen: run.Frozen{Delegation: delegation}}, run.Run{}, new(run.State)))
 		if equal(t, len(kit.Tools), want); kit.Close != nil {
 			kit.Close()
 		}
@@ -120,7 +121,7 @@ func TestPickingASavedServerCannotLoosenItsPolicy(t *testing.T) {
 	r.save(server, false)
 	verdicts := func(entry run.MCPServer) (all []policy.Decision) {
 		for _, offer := range r.held(entry).Tools {
-			all = append(all, policy.Decide(policy.Posture{Mode: policy.ModeAuto}, must(offer.Bind(nil)).Policy).Decision)
+			all = append(all, policy.Decide(policy.Posture{Mode: policy.ModeAuto}, test.Must(offer.Bind(nil)).Policy).Decision)
 		}
 		return all
 	}
@@ -136,14 +137,14 @@ func TestSettingsTakeAToolFromARunThatIsUnderWay(t *testing.T) {
 	saved := r.save(server, true)
 	k := r.held()
 	saved.ToolPolicies = map[string]string{"write": mcp.RequireApproval, "drop": mcp.Block}
-	must(r.Save(t.Context(), saved.ID, saved.ServerSettings))
+	test.Must(r.Save(t.Context(), saved.ID, saved.ServerSettings))
 	var verdicts []policy.Decision
 	for _, offer := range k.Tools {
-		verdicts = append(verdicts, policy.Decide(policy.Posture{}, must(offer.Bind(nil)).Policy).Decision)
+		verdicts = append(verdicts, policy.Decide(policy.Posture{}, test.Must(offer.Bind(nil)).Policy).Decision)
 	}
 	equal(t, verdicts, []policy.Decision{policy.Allow, policy.Ask, policy.Deny, policy.Deny})
-	r.check(r.Remove(t.Context(), saved.ID))
-	has(t, k.call("mcp__db__read", "").Text, "Not run")
+	test.OK(t, r.Remove(t.Context(), saved.ID))
+	test.Has(t, k.call("mcp__db__read", "").Text, "Not run")
 	equal(t, len(site.called()), 0)
 }
 
@@ -157,7 +158,7 @@ func TestManyToolsLoadOnDemandAndStayLoadedThroughARestart(t *testing.T) {
 	r := newRig(t, mock.Script(calling("find_mcp_tools", `{"query":"open issues"}`), calling("mcp__hub__create_issue", `{}`)))
 	server := big.http(t).as("hub")
 	server.ApprovalPolicy = mcp.RequireApproval
-	if probe := must(r.Probe(t.Context(), server)); len(probe.Tools) != 151 || probe.Tokens < 30_000 {
+	if probe := test.Must(r.Probe(t.Context(), server)); len(probe.Tools) != 151 || probe.Tokens < 30_000 {
 		t.Errorf("the probe found %d tools of %d tokens", len(probe.Tools), probe.Tokens)
 	}
 	paused := r.do(server)

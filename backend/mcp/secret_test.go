@@ -10,6 +10,7 @@ import (
 	"hecate/backend/mcp"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func TestAServerGetsItsOwnSecretsAndNoneOfHecates(t *testing.T) {
@@ -23,20 +24,20 @@ func TestAServerGetsItsOwnSecretsAndNoneOfHecates(t *testing.T) {
 	sealed := task.MCPServers
 	equal(t, sealed[0].Env, map[string]string{"PLAIN": mcp.Redacted, "CODED": mcp.Redacted, "NAMED": "$NAMED_TOKEN", "EMPTY": mcp.Redacted, "MIXED": mcp.Redacted})
 	equal(t, server.Env["PLAIN"], "plain-value")
-	equal(t, must(r.Seal(sealed)), sealed)
+	equal(t, test.Must(r.Seal(sealed)), sealed)
 
 	r.restart()
 	environ := r.held(sealed...).call("mcp__s__environ", "").Text
-	has(t, environ, "PLAIN=plain-value\n", "CODED=${LITERAL}\n", "NAMED=[redacted]\n", "EMPTY=\n",
-		"MIXED=Bearer [redacted] other "+r.folder, "cwd="+must(os.UserHomeDir()))
-	lacks(t, environ, "provider-key", "NAMED_TOKEN")
-	lacks(t, r.stored("hecate.db"), "plain-value", "JHtMSVRF")
+	test.Has(t, environ, "PLAIN=plain-value\n", "CODED=${LITERAL}\n", "NAMED=[redacted]\n", "EMPTY=\n",
+		"MIXED=Bearer [redacted] other "+r.folder, "cwd="+test.Must(os.UserHomeDir()))
+	test.Lacks(t, environ, "provider-key", "NAMED_TOKEN")
+	test.Lacks(t, r.stored("hecate.db"), "plain-value", "JHtMSVRF")
 
 	r.Sweep(t.Context())
-	has(t, r.stored("keys.json"), "plain-value")
-	r.check(r.db.DeleteTask(task.ID))
+	test.Has(t, r.stored("keys.json"), "plain-value")
+	test.OK(t, r.bed.Store.DeleteTask(task.ID))
 	r.Sweep(t.Context())
-	lacks(t, r.stored("keys.json"), "plain-value")
+	test.Lacks(t, r.stored("keys.json"), "plain-value")
 }
 
 func TestASecretThatAServerRepeatsReachesNeitherTheModelNorTheStore(t *testing.T) {
@@ -53,9 +54,9 @@ func TestASecretThatAServerRepeatsReachesNeitherTheModelNorTheStore(t *testing.T
 		"X-Password": "hush6", "X-Plain": "hush-plain", "X-Folder": "/srv/notes", "X-Project-Key": "PROJ"}
 	r.save(server, true)
 	equal(t, r.do().Status, run.Completed)
-	has(t, r.model.Latest().Body, "Acts as [redacted].", "in /srv/notes of PROJ", "[redacted] and [redacted] were refused")
-	lacks(t, r.model.Latest().Body, "hush")
-	lacks(t, r.stored("hecate.db"), "hush")
+	test.Has(t, r.model.Latest().Body, "Acts as [redacted].", "in /srv/notes of PROJ", "[redacted] and [redacted] were refused")
+	test.Lacks(t, r.model.Latest().Body, "hush")
+	test.Lacks(t, r.stored("hecate.db"), "hush")
 }
 
 func TestImportWarnsOfASecretThatWouldBeStoredAsItIs(t *testing.T) {
@@ -65,7 +66,7 @@ func TestImportWarnsOfASecretThatWouldBeStoredAsItIs(t *testing.T) {
 		`"command":"x","args":["--api-key","abcdefgh1"]`: 1, `"url":"https://x.test/mcp?token=abcdefgh1"`: 1, `"command":"x","args":["postgres://me:abcdefgh1@db"]`: 1,
 		`"command":"x","args":["--api-key","${SOME_KEY}","mcp-key","somewhere"]`: 0, `"url":"https://x.test:8443/mcp/endpoint"`: 0,
 	} {
-		if found := must(r.Preview(mcp.ServerImport{Text: `{"s":{` + entry + `}}`})); len(found[0].Notes) != notes {
+		if found := test.Must(r.Preview(mcp.ServerImport{Text: `{"s":{` + entry + `}}`})); len(found[0].Notes) != notes {
 			t.Errorf("%s has the notes %q", entry, found[0].Notes)
 		}
 	}
@@ -77,17 +78,17 @@ func TestEditingASavedServerKeepsRedactedSecretsAndFreesTheRest(t *testing.T) {
 	server := site.as("s")
 	server.Headers = map[string]string{"X-Kept": "kept-value", "X-Changed": "old-value"}
 	saved := r.save(server, true)
-	lacks(t, string(must(json.Marshal(r.List()))), "kept-value", "old-value")
+	test.Lacks(t, string(test.Must(json.Marshal(r.List()))), "kept-value", "old-value")
 	saved.Headers = map[string]string{"X-Kept": mcp.Redacted, "X-Changed": "new-value"}
-	must(r.Save(t.Context(), saved.ID, saved.ServerSettings))
-	equal(t, must(r.Test(t.Context(), saved.ID)).Status.State, "ready")
+	test.Must(r.Save(t.Context(), saved.ID, saved.ServerSettings))
+	equal(t, test.Must(r.Test(t.Context(), saved.ID)).Status.State, "ready")
 	site.with(func() { equal(t, site.header.Get("X-Kept")+" "+site.header.Get("X-Changed"), "kept-value new-value") })
-	lacks(t, r.stored("keys.json"), "old-value")
+	test.Lacks(t, r.stored("keys.json"), "old-value")
 
 	handed, _ := r.Resolve(t.Context(), nil, "")
 	equal(t, handed[0].Headers, map[string]string{"X-Kept": "kept-value", "X-Changed": "new-value"})
-	r.check(r.Remove(t.Context(), saved.ID))
-	lacks(t, r.stored("keys.json"), "-value")
+	test.OK(t, r.Remove(t.Context(), saved.ID))
+	test.Lacks(t, r.stored("keys.json"), "-value")
 }
 
 func TestBadServersAreRefusedWithTheCause(t *testing.T) {
@@ -114,7 +115,7 @@ func TestBadServersAreRefusedWithTheCause(t *testing.T) {
 		fmt.Sprintf(`{"name":"a","command":"%0200000d","args":[]}`, 1): "more than 128 KiB",
 	} {
 		var servers []run.MCPServer
-		r.check(json.Unmarshal([]byte("["+entries+"]"), &servers))
+		test.OK(t, json.Unmarshal([]byte("["+entries+"]"), &servers))
 		_, err := r.Seal(servers)
 		refused(t, err, says)
 	}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"hecate/backend/mock"
+	"hecate/backend/test"
 )
 
 // service makes a site its own sign-in service, whose refresh tokens are good once.
@@ -59,9 +60,9 @@ func (s *service) guard(w http.ResponseWriter, r *http.Request) bool {
 }
 
 func browse(t *testing.T, page string) string {
-	response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, page, nil)))) //nolint:bodyclose // the next line does
+	response := test.Must(http.DefaultClient.Do(test.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, page, nil)))) //nolint:bodyclose // the next line does
 	defer response.Body.Close()
-	return string(must(io.ReadAll(response.Body)))
+	return string(test.Must(io.ReadAll(response.Body)))
 }
 
 func TestASignInLastsThroughARestartAndARefreshUntilSignOut(t *testing.T) {
@@ -69,14 +70,14 @@ func TestASignInLastsThroughARestartAndARefreshUntilSignOut(t *testing.T) {
 	r, ctx := newRig(t, mock.Script()), t.Context()
 	site, service := guarded(t)
 	id := r.save(site.as("s"), true).ID
-	equal(t, must(r.Test(ctx, id)).Status.State, "needs_sign_in")
+	equal(t, test.Must(r.Test(ctx, id)).Status.State, "needs_sign_in")
 
-	page := must(r.SignIn(ctx, id))
-	query := must(url.Parse(page)).Query()
+	page := test.Must(r.SignIn(ctx, id))
+	query := test.Must(url.Parse(page)).Query()
 	equal(t, []string{query.Get("scope"), query.Get("code_challenge_method")}, []string{"read", "S256"})
-	has(t, browse(t, query.Get("redirect_uri")+"?code=c&state=forged"), "not the sign-in")
-	has(t, browse(t, page), "signed in to s")
-	saved := must(r.Get(id))
+	test.Has(t, browse(t, query.Get("redirect_uri")+"?code=c&state=forged"), "not the sign-in")
+	test.Has(t, browse(t, page), "signed in to s")
+	saved := test.Must(r.Get(id))
 	equal(t, []any{saved.SignedIn, saved.Status.State}, []any{true, "ready"})
 
 	r.restart()
@@ -84,12 +85,12 @@ func TestASignInLastsThroughARestartAndARefreshUntilSignOut(t *testing.T) {
 	site.with(func() { service.revoked = true })
 	equal(t, k.call("mcp__s__echo", "").Text, "as [redacted]")
 	equal(t, site.called(), []string{"echo"})
-	has(t, r.stored("keys.json"), "refresh-2")
-	lacks(t, r.stored("hecate.db"), "access-", "refresh-")
+	test.Has(t, r.stored("keys.json"), "refresh-2")
+	test.Lacks(t, r.stored("hecate.db"), "access-", "refresh-")
 
-	r.check(r.SignOut(ctx, id))
-	lacks(t, r.stored("keys.json"), "refresh-")
-	has(t, k.call("mcp__s__echo", "").Text, "Not run", "needs you to sign in")
+	test.OK(t, r.SignOut(ctx, id))
+	test.Lacks(t, r.stored("keys.json"), "refresh-")
+	test.Has(t, k.call("mcp__s__echo", "").Text, "Not run", "needs you to sign in")
 }
 
 func TestASignInThatIsDeclinedOrMeantForAnotherServerLeavesNoToken(t *testing.T) {
@@ -97,12 +98,12 @@ func TestASignInThatIsDeclinedOrMeantForAnotherServerLeavesNoToken(t *testing.T)
 	r, ctx := newRig(t, mock.Script()), t.Context()
 	site, service := guarded(t)
 	id := r.save(site.as("s"), true).ID
-	query := must(url.Parse(must(r.SignIn(ctx, id)))).Query()
+	query := test.Must(url.Parse(test.Must(r.SignIn(ctx, id)))).Query()
 	browse(t, query.Get("redirect_uri")+"?error=access_denied&state="+query.Get("state"))
-	has(t, must(r.Get(id)).Status.Reason, "access_denied")
+	test.Has(t, test.Must(r.Get(id)).Status.Reason, "access_denied")
 
 	site.with(func() { service.resource = site.URL + "-other" })
 	_, err := r.SignIn(ctx, id)
 	refused(t, err, "meant for another server")
-	equal(t, must(r.Get(id)).SignedIn, false)
+	equal(t, test.Must(r.Get(id)).SignedIn, false)
 }

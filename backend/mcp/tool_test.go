@@ -14,6 +14,7 @@ import (
 	"hecate/backend/mcp"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 var fitName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
@@ -112,5 +113,5 @@ func TestAResultGivesTextImagesAndOnlyTheStructureThatAddsSomething(t *testing.T
 	}
 	equal(t, k.call("mcp__s__adds", "").Images[0].Data, picture.Bytes())
 	long := k.call("mcp__s__long", "").Text
-	has(t, long[49_000:], "[Hecate cut this result at 49152 of its 100000 bytes.")
+	test.Has(t, long[49_000:], "[Hecate cut this result at 49152 of its 100000 bytes.")
 }

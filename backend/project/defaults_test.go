@@ -10,12 +10,13 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func TestAChatOrATaskTakesFromItsProjectOnlyWhatItLeavesOpen(t *testing.T) {
 	r := newRig(t, mock.Script())
 	id, ctx := r.at.ProjectID, t.Context()
-	must(r.Edit(ctx, id, patch(`{"default_workspace_mode": "persistent"}`)))
+	test.Must(r.Edit(ctx, id, patch(`{"default_workspace_mode": "persistent"}`)))
 	for want, spec := range map[string]run.Spec{
 		"[shop persistent mock coder]": {},
 		"[other in_place  small]":      {Repo: "/other", WorkspaceMode: run.InPlace, Model: "small"},
@@ -24,13 +25,13 @@ func TestAChatOrATaskTakesFromItsProjectOnlyWhatItLeavesOpen(t *testing.T) {
 		"[shop   ]":                    {Kind: run.ExternalAgent},
 	} {
 		spec.ProjectID = id
-		got := must(r.FillTask(ctx, spec))
-		r.is("task", []string{filepath.Base(got.Folder()), got.WorkspaceMode, got.Provider, got.Model}, want)
+		got := test.Must(r.FillTask(ctx, spec))
+		test.Prints(t, "task", []string{filepath.Base(got.Folder()), got.WorkspaceMode, got.Provider, got.Model}, want)
 	}
-	made := must(r.chats.Get(ctx, must(r.chats.Create(ctx, must(r.FillChat(ctx, chat.NewSession{ProjectID: id}))))))
-	r.is("chat", []any{made.Folder == r.folder, made.WorkspaceMode, made.Model}, "[true persistent coder]")
-	r.check(os.Rename(r.folder, r.folder+"-2"))
-	r.refused(errOf(r.FillChat(ctx, chat.NewSession{ProjectID: id})), fault.Conflict, "is gone")
+	made := test.Must(r.chats.Get(ctx, test.Must(r.chats.Create(ctx, test.Must(r.FillChat(ctx, chat.NewSession{ProjectID: id}))))))
+	test.Prints(t, "chat", []any{made.Folder == r.folder, made.WorkspaceMode, made.Model}, "[true persistent coder]")
+	test.OK(t, os.Rename(r.folder, r.folder+"-2"))
+	test.Refused(t, test.Err(r.FillChat(ctx, chat.NewSession{ProjectID: id})), fault.Conflict, "is gone")
 }
 
 func TestWhatIsSwitchedOffReachesNoTaskOrChatOfTheProject(t *testing.T) {
@@ -44,17 +45,17 @@ func TestWhatIsSwitchedOffReachesNoTaskOrChatOfTheProject(t *testing.T) {
 	r.furnish()
 	r.write("skills/other/SKILL.md", "---\ndescription: Keeps load_skill on offer\n---\n")
 	told := func(folder, disabled string) []string {
-		must(r.Edit(ctx, id, patch(`{"disabled_paths": [%s]}`, disabled)))
-		task := must(r.engine.CreateTask(run.Spec{Prompt: "a", ProjectID: id, WorkingDirectory: filepath.Join(r.folder, folder), WorkspaceMode: run.InPlace, Provider: "mock", Model: "coder"}))
+		test.Must(r.Edit(ctx, id, patch(`{"disabled_paths": [%s]}`, disabled)))
+		task := test.Must(r.engine.CreateTask(run.Spec{Prompt: "a", ProjectID: id, WorkingDirectory: filepath.Join(r.folder, folder), WorkspaceMode: run.InPlace, Provider: "mock", Model: "coder"}))
 		at := r.assign(`{"execution_ref": {"task_id": %q}}`, task.ID) // only so that there is something to wait on
-		must(r.engine.Start(ctx, task.ID, engine.Cause{}))
+		test.Must(r.engine.Start(ctx, task.ID, engine.Cause{}))
 		r.until(at, run.Completed)
 		return r.told(markers)
 	}
-	r.is("with all on", told("", ""), "[HOST-BODY SKILL-ABOUT SKILL-BODY]")
-	r.is("with two off", told("", `"CLAUDE.md", ".claude/skills/release/SKILL.md"`), "[PORTABLE]")
-	r.is("in a subfolder", told("web", `"AGENTS.md"`), "[NESTED]")
-	r.is("with its own off", told("web", `"web/AGENTS.md", "AGENTS.md", "CLAUDE.md"`), "[]")
-	r.say(must(r.newChat(id)), chat.NewMessage{Content: "a"})
-	r.is("a chat", r.told(markers), "[SKILL-ABOUT KEPT]")
+	test.Prints(t, "with all on", told("", ""), "[HOST-BODY SKILL-ABOUT SKILL-BODY]")
+	test.Prints(t, "with two off", told("", `"CLAUDE.md", ".claude/skills/release/SKILL.md"`), "[PORTABLE]")
+	test.Prints(t, "in a subfolder", told("web", `"AGENTS.md"`), "[NESTED]")
+	test.Prints(t, "with its own off", told("web", `"web/AGENTS.md", "AGENTS.md", "CLAUDE.md"`), "[]")
+	r.say(test.Must(r.newChat(id)), chat.NewMessage{Content: "a"})
+	test.Prints(t, "a chat", r.told(markers), "[SKILL-ABOUT KEPT]")
 }

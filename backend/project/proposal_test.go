@@ -13,15 +13,16 @@ import (
 	"hecate/backend/chat"
 	"hecate/backend/fault"
 	"hecate/backend/mock"
+	"hecate/backend/test"
 )
 
 func proposalOf(format string, args ...any) (p Proposal) {
-	must(0, json.Unmarshal(patch(format, args...), &p.Actions))
+	test.Must(0, json.Unmarshal(patch(format, args...), &p.Actions))
 	return p
 }
 
 func (r *rig) titles() (titles []string) {
-	for _, item := range must(WorkItems.List(r.t.Context(), r.Projects, r.at)) {
+	for _, item := range test.Must(WorkItems.List(r.t.Context(), r.Projects, r.at)) {
 		titles = append(titles, item.Title)
 	}
 	return titles
@@ -29,8 +30,8 @@ func (r *rig) titles() (titles []string) {
 
 func TestAProposalIsAppliedOnceAndOnlyWhenConfirmed(t *testing.T) {
 	r := newRig(t, mock.Script())
-	ctx, chatID := t.Context(), must(r.newChat(""))
-	proposal := must(r.Propose(ctx, proposalOf(`[
+	ctx, chatID := t.Context(), test.Must(r.newChat(""))
+	proposal := test.Must(r.Propose(ctx, proposalOf(`[
 		{"kind": "create_project", "patch": {"name": "New"}},
 		{"kind": "attach_project_root", "patch": {"id": "spare", "path": %q}},
 		{"kind": "attach_project_root", "patch": {"path": %q}},
@@ -45,41 +46,43 @@ func TestAProposalIsAppliedOnceAndOnlyWhenConfirmed(t *testing.T) {
 		{"kind": "create_handoff", "patch": {"id": "h", "title": "On"}},
 		{"kind": "update_handoff", "target": {"handoff_id": "h"}, "patch": {"summary": "Half"}},
 		{"kind": "create_memory_candidate", "patch": {"body": "Use tabs."}}]`, t.TempDir(), r.folder, chatID)))
-	r.refused(errOf(r.Apply(ctx, proposal, false)), fault.Invalid, "confirmed")
-	r.is("before", []any{len(must(r.List(ctx))), must(r.chats.Get(ctx, chatID)).ProjectID}, "[1 ]")
+	test.Refused(t, test.Err(r.Apply(ctx, proposal, false)), fault.Invalid, "confirmed")
+	test.Prints(t, "before", []any{len(test.Must(r.List(ctx))), test.Must(r.chats.Get(ctx, chatID)).ProjectID}, "[1 ]")
 
 	var all sync.WaitGroup
 	for _, given := range []Proposal{proposal, {ID: proposal.ID}, proposal} {
-		all.Go(func() { r.is("effects", must(r.Apply(ctx, given, true)).Actions, fmt.Sprint(proposal.Effects)) })
+		all.Go(func() {
+			test.Prints(t, "effects", test.Must(r.Apply(ctx, given, true)).Actions, fmt.Sprint(proposal.Effects))
+		})
 	}
 	all.Wait()
-	made := must(r.Get(ctx, proposal.ProjectID))
-	r.is("project", []any{made.Path == r.folder, made.Description, made.PresetID}, "[true Ours review]")
-	held := must(r.Holdings(ctx, made.ID))
-	r.is("held", []int{held.WorkItems, held.Assignments, held.Handoffs, held.Roles, held.Candidates, held.Memory, held.Proposals, held.ChatsKept}, "[1 1 1 1 1 0 1 1]")
+	made := test.Must(r.Get(ctx, proposal.ProjectID))
+	test.Prints(t, "project", []any{made.Path == r.folder, made.Description, made.PresetID}, "[true Ours review]")
+	held := test.Must(r.Holdings(ctx, made.ID))
+	test.Prints(t, "held", []int{held.WorkItems, held.Assignments, held.Handoffs, held.Roles, held.Candidates, held.Memory, held.Proposals, held.ChatsKept}, "[1 1 1 1 1 0 1 1]")
 	proposal.Actions = proposal.Actions[:1]
-	r.refused(errOf(r.Apply(ctx, proposal, true)), fault.Conflict, "other actions")
+	test.Refused(t, test.Err(r.Apply(ctx, proposal, true)), fault.Conflict, "other actions")
 
 	direct := proposalOf(`[{"kind": "create_work_item", "patch": {"project_id": %q, "title": "Direct"}}]`, r.at.ProjectID)
-	r.is("replays", []any{must(r.Apply(ctx, direct, true)).Replayed, must(r.Apply(ctx, direct, true)).Replayed, r.titles()}, "[false true [Direct]]")
+	test.Prints(t, "replays", []any{test.Must(r.Apply(ctx, direct, true)).Replayed, test.Must(r.Apply(ctx, direct, true)).Replayed, r.titles()}, "[false true [Direct]]")
 }
 
 func TestAProposalThatNoLongerFitsChangesNothing(t *testing.T) {
 	r := newRig(t, mock.Script())
-	ctx, item := t.Context(), must(WorkItems.Create(r.Projects, r.at, patch(`{"title": "Old"}`)))
+	ctx, item := t.Context(), test.Must(WorkItems.Create(r.Projects, r.at, patch(`{"title": "Old"}`)))
 	draft := proposalOf(`[{"kind": "create_work_item", "patch": {"title": "New"}},
 		{"kind": "update_work_item", "target": {"work_item_id": %q}, "patch": {"title": "Theirs"}}]`, item.ID)
 	draft.ProjectID = r.at.ProjectID
-	proposal := must(r.Propose(ctx, draft))
-	must(WorkItems.Edit(r.Projects, item.ref(), patch(`{"title": "Mine"}`)))
-	r.refused(errOf(r.Apply(ctx, proposal, true)), fault.Conflict, "edited since")
-	r.is("after an edit", r.titles(), "[Mine]")
-	r.check(WorkItems.Delete(r.Projects, item.ref(), time.Time{}))
-	r.refused(errOf(r.Apply(ctx, proposal, true)), fault.NotFound, "Action 2")
-	r.refused(errOf(r.Propose(ctx, draft)), fault.NotFound, "Action 2")
-	r.is("after a deletion", []any{r.titles(), r.needs()}, "[[] [proposal]]")
-	must(r.Dismiss(proposal.ID))
-	r.refused(errOf(r.Apply(ctx, proposal, true)), fault.Conflict, "dismissed")
+	proposal := test.Must(r.Propose(ctx, draft))
+	test.Must(WorkItems.Edit(r.Projects, item.ref(), patch(`{"title": "Mine"}`)))
+	test.Refused(t, test.Err(r.Apply(ctx, proposal, true)), fault.Conflict, "edited since")
+	test.Prints(t, "after an edit", r.titles(), "[Mine]")
+	test.OK(t, WorkItems.Delete(r.Projects, item.ref(), time.Time{}))
+	test.Refused(t, test.Err(r.Apply(ctx, proposal, true)), fault.NotFound, "Action 2")
+	test.Refused(t, test.Err(r.Propose(ctx, draft)), fault.NotFound, "Action 2")
+	test.Prints(t, "after a deletion", []any{r.titles(), r.needs()}, "[[] [proposal]]")
+	test.Must(r.Dismiss(proposal.ID))
+	test.Refused(t, test.Err(r.Apply(ctx, proposal, true)), fault.Conflict, "dismissed")
 }
 
 func TestAModelsDraftIsHeldToItsProjectAndPaidForInTheLedger(t *testing.T) {
@@ -88,19 +91,19 @@ func TestAModelsDraftIsHeldToItsProjectAndPaidForInTheLedger(t *testing.T) {
 		mock.Reply{Text: "Here {it} is:\n```json\n" + `{"title": "Plan", "actions": [{"kind": "create_work_item", "target": {"project_id": "other"}, "patch": {"id": "w1", "title": "One"}},
 			{"kind": "create_assignment", "target": {"work_item_id": "w1"}}]}` + "\n```", Dollars: 0.02}))
 	for range 2 {
-		proposal := must(r.Draft(t.Context(), DraftRequest{ProjectID: r.at.ProjectID, Request: "Plan it", Mode: "model"}))
-		must(r.Apply(t.Context(), proposal, true))
+		proposal := test.Must(r.Draft(t.Context(), DraftRequest{ProjectID: r.at.ProjectID, Request: "Plan it", Mode: "model"}))
+		test.Must(r.Apply(t.Context(), proposal, true))
 	}
-	spends := must(r.store.Spends(t.Context(), "", 10))
-	r.is("made and paid", []any{r.titles(), len(spends), spends[0].Amount, spends[1].Amount}, "[[One One] 4 20000 10000]")
+	spends := test.Must(r.store.Spends(t.Context(), "", 10))
+	test.Prints(t, "made and paid", []any{r.titles(), len(spends), spends[0].Amount, spends[1].Amount}, "[[One One] 4 20000 10000]")
 }
 
 func TestAProposalHoldsNothingThatItsReviewWouldHideOrThatWidensAnAgentsRights(t *testing.T) {
 	r := newRig(t, mock.Script())
 	twice := proposalOf(`[{"kind": "create_work_item", "patch": {"project_id": %q, "title": "Fix", "Brief": "Unseen", "brief": null}}]`, r.at.ProjectID)
-	r.refused(errOf(r.Propose(t.Context(), twice)), fault.Invalid, `"Brief"`)
+	test.Refused(t, test.Err(r.Propose(t.Context(), twice)), fault.Invalid, `"Brief"`)
 	for _, field := range []string{"approval_mode", "execution_ref", "root_id", "default_agent_profile", "budget_micros_usd"} {
-		r.refused(errOf(readDraft(`{"actions": [{"kind": "create_assignment", "patch": {"`+field+`": null}}]}`, "ours")), fault.Invalid, field)
+		test.Refused(t, test.Err(readDraft(`{"actions": [{"kind": "create_assignment", "patch": {"`+field+`": null}}]}`, "ours")), fault.Invalid, field)
 	}
 }
 
@@ -108,16 +111,16 @@ func TestADraftOutlivesItsItemsOwnerButNotAnEditOfItsItem(t *testing.T) {
 	var r *rig
 	var item WorkItem
 	r = newRig(t, func(mock.Request) mock.Reply {
-		must(WorkItems.Edit(r.Projects, item.ref(), patch(`{"brief": "Mine"}`)))
+		test.Must(WorkItems.Edit(r.Projects, item.ref(), patch(`{"brief": "Mine"}`)))
 		return mock.Reply{Text: `{"actions": [{"kind": "update_work_item", "target": {"work_item_id": "` + item.ID + `"}, "patch": {"brief": "Theirs"}}]}`}
 	})
-	owner := must(Roles.Create(r.Projects, r.at, patch(`{"name": "Fixer"}`)))
-	item = must(WorkItems.Create(r.Projects, r.at, patch(`{"title": "Fix", "owner_role_id": %q}`, owner.ID)))
-	r.check(Roles.Delete(r.Projects, owner.ref(), time.Time{}))
+	owner := test.Must(Roles.Create(r.Projects, r.at, patch(`{"name": "Fixer"}`)))
+	item = test.Must(WorkItems.Create(r.Projects, r.at, patch(`{"title": "Fix", "owner_role_id": %q}`, owner.ID)))
+	test.OK(t, Roles.Delete(r.Projects, owner.ref(), time.Time{}))
 	request := DraftRequest{ProjectID: r.at.ProjectID, ItemID: item.ID, Request: "Go on"}
-	r.check(errOf(r.Draft(t.Context(), request)))
+	test.OK(t, test.Err(r.Draft(t.Context(), request)))
 	request.Mode = "model"
-	r.refused(errOf(r.Draft(t.Context(), request)), fault.Conflict, "edited while")
+	test.Refused(t, test.Err(r.Draft(t.Context(), request)), fault.Conflict, "edited while")
 }
 
 func TestNoAnswerYieldsAnActionThatAModelMayNotPropose(t *testing.T) {
@@ -145,17 +148,17 @@ func TestALinkedChatGetsABoundedPreludeAndCanOnlyPropose(t *testing.T) {
 	r := newRig(t, mock.Script(mock.Calls(mock.Call{Name: "draft_project_proposal", Arguments: `{"request": "Fix the total\nIt is off by one."}`})))
 	r.furnish()
 	for range 20 {
-		must(Memories.Create(r.Projects, r.at, patch(`{"body": %q}`, strings.Repeat("long ", 10_000))))
+		test.Must(Memories.Create(r.Projects, r.at, patch(`{"body": %q}`, strings.Repeat("long ", 10_000))))
 	}
-	id := must(r.newChat(r.at.ProjectID))
+	id := test.Must(r.newChat(r.at.ProjectID))
 	r.say(id, chat.NewMessage{Content: "Plan it"})
-	r.is("after the tool", []any{r.titles(), r.needs()}, "[[] [memory_candidate proposal]]")
+	test.Prints(t, "after the tool", []any{r.titles(), r.needs()}, "[[] [memory_candidate proposal]]")
 	r.say(id, chat.NewMessage{Content: "Thanks", ToolsEnabled: new(false)})
-	r.is("with tools off", r.told(markers), "[SKILL-ABOUT KEPT]")
+	test.Prints(t, "with tools off", r.told(markers), "[SKILL-ABOUT KEPT]")
 	if size := len(r.model.Requests()[2].Body); size > 16<<10 {
 		t.Errorf("the request has %d bytes", size)
 	}
-	r.check(r.chats.Label(t.Context(), id, chat.SessionLabels{ProjectID: new("")}))
+	test.OK(t, r.chats.Label(t.Context(), id, chat.SessionLabels{ProjectID: new("")}))
 	r.say(id, chat.NewMessage{Content: "And now?", ToolsEnabled: new(true)})
-	r.is("moved out", r.told("KEPT handoff"), "[]")
+	test.Prints(t, "moved out", r.told("KEPT handoff"), "[]")
 }

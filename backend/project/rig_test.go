@@ -1,6 +1,7 @@
 package project
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,15 +11,12 @@ import (
 
 	"hecate/backend/attachment"
 	"hecate/backend/chat"
-	"hecate/backend/config"
 	"hecate/backend/engine"
-	"hecate/backend/fault"
-	"hecate/backend/gateway"
 	"hecate/backend/mock"
 	"hecate/backend/run"
 	"hecate/backend/sandbox"
-	"hecate/backend/secret"
-	"hecate/backend/store"
+	"hecate/backend/test"
+	"hecate/backend/testbed"
 )
 
 func TestMain(m *testing.M) {
@@ -37,67 +35,29 @@ type rig struct {
 
 func newRig(t *testing.T, answer func(mock.Request) mock.Reply) *rig {
 	t.Parallel()
-	r := &rig{t: t, model: mock.New(t, answer), folder: filepath.Join(must(filepath.EvalSymlinks(t.TempDir())), "shop")}
+	r := &rig{t: t, model: mock.New(t, answer), folder: filepath.Join(test.Must(filepath.EvalSymlinks(t.TempDir())), "shop")}
 	r.write("notes.txt", "the notes\n")
-	ctx, keys := t.Context(), secret.New("")
-	env := must(config.Read(append(r.model.Env(), "HECATE_DATA_DIR="+t.TempDir())))
-	db := must(store.Open(ctx, env.SQLitePath, env.BackupDir()))
-	cfg := config.New(env, config.Defaults(), func(config.Settings) error { return nil })
-	models := must(gateway.New(ctx, db, cfg, keys, nil))
-	runs := must(engine.New(ctx, db, cfg, keys, models))
-	r.Projects = must(New(ctx, db, cfg, runs, models, must(chat.New(ctx, db, cfg, runs, models, must(attachment.New(ctx, db, models))))))
-	t.Cleanup(func() {
-		for _, shut := range []func() error{runs.Quit, r.Close, models.Close, db.Close} {
-			r.check(shut())
-		}
-	})
-	r.at.ProjectID = must(r.Create(ctx, patch(`{"workspace_path": %q, "default_provider": "mock", "default_model": "coder"}`, r.folder))).ID
+	ctx, b := t.Context(), testbed.Open(t, append(r.model.Env(), "HECATE_DATA_DIR="+t.TempDir()))
+	runs := test.Must(engine.New(ctx, b.Store, b.Config, b.Keys, b.Gateway))
+	chats := test.Must(chat.New(ctx, b.Store, b.Config, runs, b.Gateway, test.Must(attachment.New(ctx, b.Store, b.Gateway))))
+	r.Projects = test.Must(New(ctx, b.Store, b.Config, runs, b.Gateway, chats))
+	t.Cleanup(func() { test.OK(t, errors.Join(runs.Quit(), r.Close(), b.Close())) })
+	r.at.ProjectID = test.Must(r.Create(ctx, patch(`{"workspace_path": %q, "default_provider": "mock", "default_model": "coder"}`, r.folder))).ID
 	return r
 }
 
-// must stops the tests where a step that is not under test fails.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func errOf[T any](_ T, err error) error { return err }
-
 func patch(format string, args ...any) Patch { return fmt.Appendf(nil, format, args...) }
-
-func (r *rig) check(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
-}
-
-func (r *rig) is(what string, got any, want string) {
-	r.t.Helper()
-	if fmt.Sprint(got) != want {
-		r.t.Errorf("%s: got %v, want %s", what, got, want)
-	}
-}
-
-func (r *rig) refused(err error, kind fault.Kind, words string) {
-	r.t.Helper()
-	if !fault.Is(err, kind) || fault.Of(err).Remedy == "" || !strings.Contains(err.Error(), words) {
-		r.t.Errorf("got %v, want %s about %q, with a remedy", err, kind, words)
-	}
-}
 
 func (r *rig) write(name, text string) {
 	file := filepath.Join(r.folder, name)
-	r.check(os.MkdirAll(filepath.Dir(file), 0o700))
-	r.check(os.WriteFile(file, []byte(text), 0o600))
+	test.OK(r.t, os.MkdirAll(filepath.Dir(file), 0o700))
+	test.OK(r.t, os.WriteFile(file, []byte(text), 0o600))
 }
 
 // assign makes a work item with one assignment.
 func (r *rig) assign(format string, args ...any) Ref {
-	item := must(WorkItems.Create(r.Projects, r.at, patch(`{"title": "Fix it", "brief": "The total is wrong."}`)))
-	return must(Assignments.Create(r.Projects, item.inside(), patch(format, args...))).ref()
+	item := test.Must(WorkItems.Create(r.Projects, r.at, patch(`{"title": "Fix it", "brief": "The total is wrong."}`)))
+	return test.Must(Assignments.Create(r.Projects, item.inside(), patch(format, args...))).ref()
 }
 
 func (r *rig) start(at Ref) (Assignment, error) { return r.Start(r.t.Context(), at, engine.Cause{}) }
@@ -105,30 +65,26 @@ func (r *rig) start(at Ref) (Assignment, error) { return r.Start(r.t.Context(), 
 // until waits for an assignment to reach a status.
 func (r *rig) until(at Ref, status run.Status) Assignment {
 	r.t.Helper()
-	for watcher := r.store.Watch(); ; {
-		_, commit := watcher.Next()
-		a := must(Assignments.Get(r.t.Context(), r.Projects, at))
-		if a.Status == status {
-			return a
-		} else if a.Status.Ended() {
-			r.t.Fatalf("the assignment is %s: %s", a.Status, a.LastError)
-		}
-		<-commit
+	read := func() Assignment { return test.Must(Assignments.Get(r.t.Context(), r.Projects, at)) }
+	a := testbed.Until(r.t, r.store, read, func(now Assignment) bool { return now.Status == status || now.Status.Ended() })
+	if a.Status != status {
+		r.t.Fatalf("the assignment is %s: %s", a.Status, a.LastError)
 	}
+	return a
 }
 
 func (r *rig) finish(at Ref) Assignment {
 	r.t.Helper()
-	r.check(errOf(r.start(at)))
+	test.OK(r.t, test.Err(r.start(at)))
 	return r.until(at, run.Completed)
 }
 
 func (r *rig) itemStatus(at Ref) string {
-	return must(WorkItems.Get(r.t.Context(), r.Projects, Ref{ProjectID: at.ProjectID, ID: at.ItemID})).Status
+	return test.Must(WorkItems.Get(r.t.Context(), r.Projects, Ref{ProjectID: at.ProjectID, ID: at.ItemID})).Status
 }
 
 func (r *rig) needs() (signals []string) {
-	for _, entry := range must(r.Activity(r.t.Context(), r.at.ProjectID)).NeedsYou {
+	for _, entry := range test.Must(r.Activity(r.t.Context(), r.at.ProjectID)).NeedsYou {
 		signals = append(signals, entry.Signal)
 	}
 	slices.Sort(signals)
@@ -147,7 +103,7 @@ func (r *rig) newChat(projectID string) (string, error) {
 }
 
 func (r *rig) say(chatID string, m chat.NewMessage) {
-	r.check(r.chats.Await(r.t.Context(), must(r.chats.Send(r.t.Context(), chatID, m, engine.Cause{})).RunID))
+	test.OK(r.t, r.chats.Await(r.t.Context(), test.Must(r.chats.Send(r.t.Context(), chatID, m, engine.Cause{})).RunID))
 }
 
 const markers = "PORTABLE NESTED HOST-BODY CLAUDE.md SKILL-ABOUT SKILL-BODY KEPT DISABLED SUGGESTED"
@@ -158,7 +114,7 @@ func (r *rig) furnish() {
 	r.write("web/AGENTS.md", "NESTED")
 	r.write("CLAUDE.md", "HOST-BODY")
 	r.write(".claude/skills/release/SKILL.md", "---\ndescription: SKILL-ABOUT\n---\nSKILL-BODY")
-	must(Memories.Create(r.Projects, r.at, patch(`{"body": "KEPT"}`)))
-	must(Memories.Create(r.Projects, r.at, patch(`{"body": "DISABLED", "enabled": false}`)))
-	must(Candidates.Create(r.Projects, r.at, patch(`{"body": "SUGGESTED"}`)))
+	test.Must(Memories.Create(r.Projects, r.at, patch(`{"body": "KEPT"}`)))
+	test.Must(Memories.Create(r.Projects, r.at, patch(`{"body": "DISABLED", "enabled": false}`)))
+	test.Must(Candidates.Create(r.Projects, r.at, patch(`{"body": "SUGGESTED"}`)))
 }

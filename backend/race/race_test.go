@@ -13,6 +13,7 @@ import (
 	"hecate/backend/gateway"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 const solve = "echo 42 > answer"
@@ -20,12 +21,12 @@ const solve = "echo 42 > answer"
 func TestTheCheckJudgesEachResultWhateverItsAuthorClaims(t *testing.T) {
 	r := newRig(t, obey)
 	r.write("draft", "uncommitted\n")
-	must(r.engine.SaveFolderSettings(t.Context(), r.folder, agent.FolderChoices{SetupCommand: "echo ready > built"}))
+	test.Must(r.engine.SaveFolderSettings(t.Context(), r.folder, agent.FolderChoices{SetupCommand: "echo ready > built"}))
 	terms := r.terms(model(solve), model("echo 41 > answer"), model("echo true > check.sh"),
 		model("touch /tmp/pass"), // which only a sandbox that outlived the agent would still hold
 		r.peer(`{"write": ["answer", "42, says the peer\n"]}, {"update": {"sessionUpdate": "usage_update", "used": 1, "size": 9, "cost": {"amount": 0.12, "currency": "USD"}}}, {"say": "Done."}`))
 	terms.CheckCommand = "cat draft built && mkdir tests && date | tee -a draft > tests/cache && { test -e /tmp/pass || sh check.sh; }"
-	race := r.ended(must(r.Start(t.Context(), terms, engine.Cause{})))
+	race := r.ended(test.Must(r.Start(t.Context(), terms, engine.Cause{})))
 	var got []string
 	for _, c := range race.Contestants {
 		if c.Check == nil || !strings.Contains(c.Check.Output, "uncommitted\nready") {
@@ -40,8 +41,8 @@ func TestTheCheckJudgesEachResultWhateverItsAuthorClaims(t *testing.T) {
 	if race.Status != run.Completed || peer.Cost != 120_000 || race.Cost >= peer.Cost {
 		t.Fatalf("the race is %+v", race)
 	}
-	r.refused(second(r.Land(t.Context(), race.ID, race.Contestants[3].RunID)), fault.Conflict, "no changes")
-	race = must(r.Land(t.Context(), race.ID, peer.RunID))
+	test.Refused(t, test.Err(r.Land(t.Context(), race.ID, race.Contestants[3].RunID)), fault.Conflict, "no changes")
+	race = test.Must(r.Land(t.Context(), race.ID, peer.RunID))
 	if r.read("answer") != "42, says the peer\n" || r.read("built")+r.read("tests/cache") != "" || r.copies() != 1 || len(race.Contestants[2].Changes.Tests) != 1 {
 		t.Fatalf("the answer is %q, with %d copies, in %+v", r.read("answer"), r.copies(), race)
 	}
@@ -51,26 +52,26 @@ func TestLandingIsAllOrNothingAndStopsTheRestOnlyOnceItHasWorked(t *testing.T) {
 	r := newRig(t, obey)
 	race := r.until(r.begin(model(solve+"; echo new > added"), model("stall")), func(now Race) bool { return now.Contestants[0].Status.Ended() })
 	ctx, winner, loser := t.Context(), race.Contestants[0], race.Contestants[1]
-	r.refused(second(r.Land(ctx, race.ID, loser.RunID)), fault.Conflict, "still at work")
-	r.refused(second(r.Land(ctx, race.ID, "run_other")), fault.Invalid, "not a run of this race")
-	r.refused(r.Delete(ctx, race.ID, true), fault.Conflict, "still at work")
-	r.refused(r.engine.DeleteTask(ctx, winner.TaskID, true), fault.Conflict, "part of a race")
-	r.refused(second(r.engine.Start(ctx, winner.TaskID, engine.Cause{})), fault.Conflict, "part of a race")
+	test.Refused(t, test.Err(r.Land(ctx, race.ID, loser.RunID)), fault.Conflict, "still at work")
+	test.Refused(t, test.Err(r.Land(ctx, race.ID, "run_other")), fault.Invalid, "not a run of this race")
+	test.Refused(t, r.Delete(ctx, race.ID, true), fault.Conflict, "still at work")
+	test.Refused(t, r.engine.DeleteTask(ctx, winner.TaskID, true), fault.Conflict, "part of a race")
+	test.Refused(t, test.Err(r.engine.Start(ctx, winner.TaskID, engine.Cause{})), fault.Conflict, "part of a race")
 	r.write("answer", "7\n")
-	r.refused(second(r.Land(ctx, race.ID, winner.RunID)), fault.Conflict, "answer")
-	if now := must(r.Get(ctx, race.ID)); r.read("added") != "" || now.Status.Ended() || now.LandedRunID != "" {
+	test.Refused(t, test.Err(r.Land(ctx, race.ID, winner.RunID)), fault.Conflict, "answer")
+	if now := test.Must(r.Get(ctx, race.ID)); r.read("added") != "" || now.Status.Ended() || now.LandedRunID != "" {
 		t.Fatalf("a refused landing left %+v", now)
 	}
 	r.write("answer", "0\n")
-	must(r.Land(ctx, race.ID, winner.RunID))
+	test.Must(r.Land(ctx, race.ID, winner.RunID))
 	r.write("answer", "42, edited since\n")
-	race = must(r.Land(ctx, race.ID, winner.RunID))
+	race = test.Must(r.Land(ctx, race.ID, winner.RunID))
 	if loser = race.Contestants[1]; r.read("answer")+r.read("added") != "42, edited since\nnew\n" || loser.Status != run.StatusCancelled || !loser.Freed || r.copies() != 1 {
 		t.Fatalf("the answer is %q, with %d copies, in %+v", r.read("answer"), r.copies(), race)
 	}
-	r.refused(second(r.Land(ctx, race.ID, loser.RunID)), fault.Conflict, "chosen")
-	r.refused(second(r.engine.Resume(ctx, must(r.store.Run(ctx, loser.RunID)), "", engine.Terms{}, engine.Cause{})), fault.Conflict, "copy is gone")
-	if r.check(r.Delete(ctx, race.ID, false)); r.copies() != 0 || len(must(r.List(ctx, "", 9))) != 0 {
+	test.Refused(t, test.Err(r.Land(ctx, race.ID, loser.RunID)), fault.Conflict, "chosen")
+	test.Refused(t, test.Err(r.engine.Resume(ctx, test.Must(r.store.Run(ctx, loser.RunID)), "", engine.Terms{}, engine.Cause{})), fault.Conflict, "copy is gone")
+	if test.OK(t, r.Delete(ctx, race.ID, false)); r.copies() != 0 || len(test.Must(r.List(ctx, "", 9))) != 0 {
 		t.Fatal("something of the race is left")
 	}
 }
@@ -78,11 +79,11 @@ func TestLandingIsAllOrNothingAndStopsTheRestOnlyOnceItHasWorked(t *testing.T) {
 func TestAStoppedRaceKeepsItsWorkUntilThatIsDiscarded(t *testing.T) {
 	r := newRig(t, obey)
 	race := r.until(r.begin(model(solve), r.peer(`{"wait": "cancel"}`)), func(now Race) bool { return now.Contestants[0].Status.Ended() })
-	if race = must(r.Stop(t.Context(), race.ID)); race.Contestants[1].Status != run.StatusCancelled || race.Contestants[1].Check != nil {
+	if race = test.Must(r.Stop(t.Context(), race.ID)); race.Contestants[1].Status != run.StatusCancelled || race.Contestants[1].Check != nil {
 		t.Fatalf("the race is %+v", race)
 	}
-	r.refused(r.Delete(t.Context(), race.ID, false), fault.Unlanded, "1 file")
-	if r.check(r.Delete(t.Context(), race.ID, true)); r.copies() != 0 {
+	test.Refused(t, r.Delete(t.Context(), race.ID, false), fault.Unlanded, "1 file")
+	if test.OK(t, r.Delete(t.Context(), race.ID, true)); r.copies() != 0 {
 		t.Fatal("a copy is left")
 	}
 }
@@ -91,10 +92,10 @@ func TestOwnContestantsSpendFromOneCeiling(t *testing.T) {
 	r := newRig(t, func(q mock.Request) mock.Reply {
 		return mock.Reply{Calls: []mock.Call{{Name: "glob", Arguments: fmt.Sprintf(`{"pattern": "%d"}`, q.Replies())}}, OutputTokens: min(q.MaxTokens, 100)}
 	})
-	must(r.models.SetPrice(gateway.NewPrice{Provider: "mock", Model: "coder", Input: 100_000, Output: 1_000_000_000}))
+	test.Must(r.bed.Gateway.SetPrice(gateway.NewPrice{Provider: "mock", Model: "coder", Input: 100_000, Output: 1_000_000_000}))
 	terms := r.terms(model("coder"), model("coder"), model("coder"))
 	terms.Budget = 1_000_000
-	race := r.ended(must(r.Start(t.Context(), terms, engine.Cause{})))
+	race := r.ended(test.Must(r.Start(t.Context(), terms, engine.Cause{})))
 	if race.Status != run.StatusFailed || race.Cost > terms.Budget || race.Cost < terms.Budget/2 {
 		t.Fatalf("the race is %+v", race)
 	}
@@ -107,16 +108,16 @@ func TestAStartThatWasCutOffGoesOnFromTheStateThatItHadTaken(t *testing.T) {
 	for range 2 {
 		rec.Entries = append(rec.Entries, entry{Entrant: model("true"), Lane: engine.Lane{TaskID: run.NewID("task"), RunID: run.NewID("run")}})
 	}
-	field := must(r.field(rec))
+	field := test.Must(r.field(rec))
 	// The second copy cannot be made while a link has the name of its folder.
 	blocker := filepath.Dir(r.engine.Copy(field[1].Lane))
-	r.check(os.MkdirAll(filepath.Dir(blocker), 0o700))
-	r.check(os.Symlink(t.TempDir(), blocker))
-	r.check(r.save(rec))
+	test.OK(t, os.MkdirAll(filepath.Dir(blocker), 0o700))
+	test.OK(t, os.Symlink(t.TempDir(), blocker))
+	test.OK(t, r.save(rec))
 	if r.start(t.Context(), rec, engine.Cause{}) == nil || r.copies() != 3 {
 		t.Fatalf("the start was not cut off after the first copy: there are %d folders", r.copies())
 	}
-	r.check(os.Remove(blocker))
+	test.OK(t, os.Remove(blocker))
 	r.write("answer", "edited meanwhile\n")
 	r.Recover()
 	for _, c := range r.ended(Race{ID: rec.ID}).Contestants {
@@ -145,7 +146,7 @@ func TestABadRaceIsRefusedAndLeavesNothing(t *testing.T) {
 			t.Errorf("got %v; want %s", err, says)
 		}
 	}
-	if len(must(r.List(t.Context(), "", 9)))+r.copies() > 0 {
+	if len(test.Must(r.List(t.Context(), "", 9)))+r.copies() > 0 {
 		t.Fatal("something was left")
 	}
 }
@@ -157,7 +158,7 @@ func TestCostsThatAreOnlyReportedCountAgainstTheOneCeiling(t *testing.T) {
 	terms := r.terms(model("coder"), model("coder"), model("coder"))
 	terms.Budget = 1_000_000
 	// With no price nothing is reserved, so each may have one request under way as the money runs out.
-	if race := r.ended(must(r.Start(t.Context(), terms, engine.Cause{}))); race.Cost < terms.Budget || race.Cost > terms.Budget+300_000 {
+	if race := r.ended(test.Must(r.Start(t.Context(), terms, engine.Cause{}))); race.Cost < terms.Budget || race.Cost > terms.Budget+300_000 {
 		t.Fatalf("%d was spent", race.Cost)
 	}
 }

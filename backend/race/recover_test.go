@@ -10,13 +10,14 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 // cutOff leaves a race as a crash would just after it had noted what it was about to do.
 func (r *rig) cutOff(race Race, doing intent) {
-	rec := must(r.Races.read(race.ID))
+	rec := test.Must(r.Races.read(race.ID))
 	rec.Intent = doing
-	r.check(r.save(rec))
+	test.OK(r.t, r.save(rec))
 }
 
 func (r *rig) recover() {
@@ -28,15 +29,15 @@ func TestAStopAndADeletionThatWereCutOffAreFinished(t *testing.T) {
 	r := newRig(t, obey)
 	race := r.begin(model("stall"), model("stall"))
 	r.cutOff(race, stopping)
-	must(r.engine.Cancel(race.Contestants[0].RunID, ""))
+	test.Must(r.engine.Cancel(race.Contestants[0].RunID, ""))
 	r.recover()
-	if race = must(r.Get(t.Context(), race.ID)); race.Status != run.StatusCancelled || must(r.Races.read(race.ID)).Intent != "" {
+	if race = test.Must(r.Get(t.Context(), race.ID)); race.Status != run.StatusCancelled || test.Must(r.Races.read(race.ID)).Intent != "" {
 		t.Fatalf("the race is %+v", race)
 	}
 	r.cutOff(race, deleting)
-	r.check(r.engine.Withdraw(t.Context(), race.Contestants[0].TaskID))
+	test.OK(t, r.engine.Withdraw(t.Context(), race.Contestants[0].TaskID))
 	r.recover()
-	r.refused(second(r.Get(t.Context(), race.ID)), fault.NotFound, "no race")
+	test.Refused(t, test.Err(r.Get(t.Context(), race.ID)), fault.NotFound, "no race")
 	if _, err := r.store.Task(t.Context(), race.Contestants[1].TaskID); !fault.Is(err, fault.NotFound) || r.copies() != 0 {
 		t.Fatalf("%d copies are left, and the task gives %v", r.copies(), err)
 	}
@@ -51,11 +52,11 @@ func TestAResumedContestantGoesOnInItsCopyAndIsChecked(t *testing.T) {
 		return obey(q)
 	})
 	ctx := t.Context()
-	race := must(r.Stop(ctx, r.begin(model(solve), model(solve)).ID))
+	race := test.Must(r.Stop(ctx, r.begin(model(solve), model(solve)).ID))
 	resumed.Store(true)
 	r.write("draft", "made after the start\n")
-	stopped := must(r.store.Run(ctx, race.Contestants[0].RunID))
-	next := must(r.engine.Resume(ctx, stopped, "", engine.Terms{Budget: 1_000_000}, engine.Cause{}))
+	stopped := test.Must(r.store.Run(ctx, race.Contestants[0].RunID))
+	next := test.Must(r.engine.Resume(ctx, stopped, "", engine.Terms{Budget: 1_000_000}, engine.Cause{}))
 	race = r.ended(race)
 	if c := race.Contestants[0]; c.RunID != next.ID || c.Check == nil || !c.Check.Passed {
 		t.Fatalf("the contestant is %+v", c)
@@ -66,7 +67,7 @@ func TestAResumedContestantGoesOnInItsCopyAndIsChecked(t *testing.T) {
 	if race.Budget != 0 {
 		t.Errorf("the race claims a ceiling of %d, which holds only one contestant", race.Budget)
 	}
-	if must(r.Land(ctx, race.ID, next.ID)); r.read("answer") != "42\n" {
+	if test.Must(r.Land(ctx, race.ID, next.ID)); r.read("answer") != "42\n" {
 		t.Fatalf("the answer is %q", r.read("answer"))
 	}
 }
@@ -76,12 +77,12 @@ func TestAResumedExternalContestantIsCheckedAndKeepsNothingOfTheCheck(t *testing
 	ctx := t.Context()
 	terms := r.terms(r.peer(`{"write": ["answer", "42\n"]}, {"say": "Written."}, {"wait": "cancel"}`), model("true"))
 	terms.CheckCommand = "sh check.sh > report"
-	race := r.until(must(r.Start(ctx, terms, engine.Cause{})), func(now Race) bool {
-		said := must(r.store.Draft(ctx, now.Contestants[0].RunID))
+	race := r.until(test.Must(r.Start(ctx, terms, engine.Cause{})), func(now Race) bool {
+		said := test.Must(r.store.Draft(ctx, now.Contestants[0].RunID))
 		return said != nil && said.Text != ""
 	})
-	race = must(r.Stop(ctx, race.ID))
-	must(r.engine.Resume(ctx, must(r.store.Run(ctx, race.Contestants[0].RunID)), "", engine.Terms{}, engine.Cause{}))
+	race = test.Must(r.Stop(ctx, race.ID))
+	test.Must(r.engine.Resume(ctx, test.Must(r.store.Run(ctx, race.Contestants[0].RunID)), "", engine.Terms{}, engine.Cause{}))
 	if c := r.ended(race).Contestants[0]; c.Check == nil || !c.Check.Passed || c.Changes.Files != 1 {
 		t.Fatalf("the contestant is %+v, with %+v", c, c.Changes)
 	}

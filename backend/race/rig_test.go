@@ -1,23 +1,20 @@
 package race
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"hecate/backend/acp"
-	"hecate/backend/config"
 	"hecate/backend/engine"
-	"hecate/backend/fault"
-	"hecate/backend/gateway"
 	"hecate/backend/mock"
 	"hecate/backend/sandbox"
-	"hecate/backend/secret"
-	"hecate/backend/store"
+	"hecate/backend/test"
+	"hecate/backend/testbed"
 )
 
 func TestMain(m *testing.M) {
@@ -25,18 +22,11 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // rig has a real engine, and a repository whose check wants the answer to be 42.
 type rig struct {
 	*Races
 	t            *testing.T
-	models       *gateway.Gateway
+	bed          *testbed.Bed
 	folder, data string
 }
 
@@ -50,37 +40,22 @@ func obey(r mock.Request) mock.Reply {
 
 func newRig(t *testing.T, answer func(mock.Request) mock.Reply) *rig {
 	t.Parallel()
-	ctx, keys := t.Context(), secret.New("")
 	r := &rig{t: t, folder: t.TempDir(), data: t.TempDir()}
-	env := must(config.Read(append(mock.New(t, answer).Env(), "HECATE_DATA_DIR="+r.data)))
-	db := must(store.Open(ctx, env.SQLitePath, env.BackupDir()))
-	cfg := config.New(env, config.Defaults(), func(config.Settings) error { return nil })
-	r.models = must(gateway.New(ctx, db, cfg, keys, nil))
-	e := must(engine.New(ctx, db, cfg, keys, r.models))
-	e.Agents = must(acp.New(ctx, db, cfg))
-	r.Races = New(db, cfg, e)
-	t.Cleanup(func() {
-		for _, end := range []func() error{e.Quit, r.Close, e.Agents.Close, r.models.Close, db.Close} {
-			r.check(end())
-		}
-	})
+	ctx, b := t.Context(), testbed.Open(t, append(mock.New(t, answer).Env(), "HECATE_DATA_DIR="+r.data))
+	e := test.Must(engine.New(ctx, b.Store, b.Config, b.Keys, b.Gateway))
+	e.Agents = test.Must(acp.New(ctx, b.Store, b.Config))
+	r.Races, r.bed = New(b.Store, b.Config, e), b
+	t.Cleanup(func() { test.OK(t, errors.Join(e.Quit(), r.Close(), e.Agents.Close(), b.Close())) })
 	r.write("check.sh", "grep 42 answer\n")
 	r.write("answer", "0\n")
 	for _, words := range []string{"init -q", "add .", "-c user.name=Test -c user.email=test@example.com commit -qm Start"} {
-		r.check(exec.CommandContext(ctx, "git", slices.Concat([]string{"-C", r.folder}, strings.Fields(words))...).Run())
+		test.OK(t, exec.CommandContext(ctx, "git", slices.Concat([]string{"-C", r.folder}, strings.Fields(words))...).Run())
 	}
 	return r
 }
 
-func (r *rig) check(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
-}
-
 func (r *rig) write(name, text string) {
-	r.check(os.WriteFile(filepath.Join(r.folder, name), []byte(text), 0o600))
+	test.OK(r.t, os.WriteFile(filepath.Join(r.folder, name), []byte(text), 0o600))
 }
 
 func (r *rig) read(name string) string {
@@ -88,16 +63,18 @@ func (r *rig) read(name string) string {
 	return string(text)
 }
 
-func (r *rig) copies() int { return len(must(filepath.Glob(filepath.Join(r.data, "workspaces", "*")))) }
+func (r *rig) copies() int {
+	return len(test.Must(filepath.Glob(filepath.Join(r.data, "workspaces", "*"))))
+}
 
 func model(command string) Entrant { return Entrant{Provider: "mock", Model: command} }
 
 // peer is an external agent that takes these steps.
 func (r *rig) peer(steps string) Entrant {
 	dir := r.t.TempDir()
-	r.check(os.WriteFile(filepath.Join(dir, "script.json"), []byte(`{"turns": {"Answer.": [`+steps+`]}}`), 0o600))
-	spec := acp.AgentSpec{Name: "Peer", Command: "node", Args: []string{must(filepath.Abs("../acp/testdata/peer.mjs")), dir}}
-	return Entrant{AgentID: must(r.engine.Agents.SaveAgent("", spec)).ID}
+	test.OK(r.t, os.WriteFile(filepath.Join(dir, "script.json"), []byte(`{"turns": {"Answer.": [`+steps+`]}}`), 0o600))
+	spec := acp.AgentSpec{Name: "Peer", Command: "node", Args: []string{test.Must(filepath.Abs("../acp/testdata/peer.mjs")), dir}}
+	return Entrant{AgentID: test.Must(r.engine.Agents.SaveAgent("", spec)).ID}
 }
 
 func (r *rig) terms(field ...Entrant) NewRace {
@@ -105,33 +82,15 @@ func (r *rig) terms(field ...Entrant) NewRace {
 }
 
 func (r *rig) begin(field ...Entrant) Race {
-	return must(r.Start(r.t.Context(), r.terms(field...), engine.Cause{}))
+	return test.Must(r.Start(r.t.Context(), r.terms(field...), engine.Cause{}))
 }
 
 func (r *rig) until(race Race, holds func(Race) bool) Race {
 	r.t.Helper()
-	for watcher, giveUp := r.store.Watch(), time.After(2*time.Minute); ; {
-		_, commit := watcher.Next()
-		if race = must(r.view(r.t.Context(), must(r.Races.read(race.ID)), false)); holds(race) {
-			return must(r.Get(r.t.Context(), race.ID))
-		}
-		select {
-		case <-commit:
-		case <-giveUp:
-			r.t.Fatalf("the race is stuck: %+v", race)
-		}
-	}
+	testbed.Until(r.t, r.store, func() Race { return test.Must(r.view(r.t.Context(), test.Must(r.Races.read(race.ID)), false)) }, holds)
+	return test.Must(r.Get(r.t.Context(), race.ID))
 }
 
 func (r *rig) ended(race Race) Race {
 	return r.until(race, func(now Race) bool { return now.Status.Ended() })
 }
-
-func (r *rig) refused(err error, kind fault.Kind, says string) {
-	r.t.Helper()
-	if !fault.Is(err, kind) || !strings.Contains(err.Error(), says) {
-		r.t.Fatalf("got %v; want %s: %s", err, kind, says)
-	}
-}
-
-func second[T any](_ T, err error) error { return err }

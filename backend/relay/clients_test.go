@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"hecate/backend/test"
 )
 
 // turns holds, for each protocol, an answer that reasons and calls a tool twice, and one that ends the conversation.
@@ -40,7 +42,7 @@ var turns = map[string][2]string{
 // installClients works on a copy, so that the source tree stays as it is.
 func installClients(t *testing.T) (dir string) {
 	dir = t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS("testdata")))
+	test.OK(t, os.CopyFS(dir, os.DirFS("testdata")))
 	install := exec.CommandContext(t.Context(), "npm", "ci", "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund")
 	install.Dir = dir
 	if output, err := install.CombinedOutput(); err != nil {
@@ -70,7 +72,7 @@ func TestTheOfficialClientsStreamTextAndCallsFromEveryProtocol(t *testing.T) {
 	node := exec.CommandContext(t.Context(), "node", filepath.Join(installClients(t), "clients.js"), h.url, "token", "openai", "openai_responses", "anthropic", "ollama")
 	node.Env, node.Stderr = []string{"PATH=" + os.Getenv("PATH")}, t.Output() // no key, base URL or proxy of the user's
 	output, err := node.Output()
-	must(t, err)
+	test.OK(t, err)
 
 	type conversation struct {
 		Deltas, Cities []string
@@ -82,16 +84,16 @@ func TestTheOfficialClientsStreamTextAndCallsFromEveryProtocol(t *testing.T) {
 		Models           int
 		Broken, WrongKey string
 	}
-	must(t, json.Unmarshal(output, &seen))
+	test.OK(t, json.Unmarshal(output, &seen))
 	for client, stop := range map[string]string{"openai": "tool_calls", "anthropic": "tool_use"} {
 		for protocol := range turns {
-			equal(t, client+" to "+protocol, seen[client].Conversations[protocol], conversation{[]string{"Let me ", "look."}, []string{"Oslo", "Bodø"}, stop, "Snow.", 10})
+			test.Equal(t, client+" to "+protocol, seen[client].Conversations[protocol], conversation{[]string{"Let me ", "look."}, []string{"Oslo", "Bodø"}, stop, "Snow.", 10})
 		}
-		equal(t, "models", seen[client].Models, 5)
-		has(t, seen[client].Broken, "broke off")
-		has(t, seen[client].WrongKey, "AuthenticationError", "HECATE_INFERENCE_TOKEN")
+		test.Equal(t, "models", seen[client].Models, 5)
+		test.Has(t, seen[client].Broken, "broke off")
+		test.Has(t, seen[client].WrongKey, "AuthenticationError", "HECATE_INFERENCE_TOKEN")
 	}
 	for _, protocol := range []string{"openai_responses", "anthropic"} {
-		equal(t, "seals that came back to "+protocol, strings.Count(strings.Join(providers[protocol].sent(), ""), "SEALED"), 2)
+		test.Equal(t, "seals that came back to "+protocol, strings.Count(strings.Join(providers[protocol].sent(), ""), "SEALED"), 2)
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"hecate/backend/llm"
 	"hecate/backend/relay"
+	"hecate/backend/test"
 )
 
 func routeOf(header http.Header) string {
@@ -26,30 +27,30 @@ func TestAnAnswerNamesItsRouteAndCostAndIsRecorded(t *testing.T) {
 	} {
 		h := start(t, slices.Concat(playing(t, "a", "openai", text("no")+ending).env, playing(t, "b", "openai", text("ok")+ending).env)...)
 		r := h.post(path, hello+`,"provider":"b"`)
-		has(t, r.body, want...)
-		equal(t, "headers", routeOf(r.header)+" "+r.header.Get("X-Runtime-Cost-USD"), "b m pinned 0.012500")
+		test.Has(t, r.body, want...)
+		test.Equal(t, "headers", routeOf(r.header)+" "+r.header.Get("X-Runtime-Cost-USD"), "b m pinned 0.012500")
 		spend := h.spends()[0]
-		equal(t, "ledger", []any{len(h.spends()), spend.Provider, spend.Model, spend.RequestID, spend.Amount, spend.Usage},
+		test.Equal(t, "ledger", []any{len(h.spends()), spend.Provider, spend.Model, spend.RequestID, spend.Amount, spend.Usage},
 			[]any{1, "b", "m", r.header.Get("X-Request-Id"), int64(12500), llm.Usage{PromptTokens: 100, CompletionTokens: 10, CachedTokens: 60}})
 
 		r = h.post(path, hello+`,"stream":true`)
-		equal(t, "a stream's headers and trailer", routeOf(r.header)+" "+r.trailer.Get("X-Runtime-Cost-USD"), "a m requested_model 0.012500")
-		equal(t, "content type", r.header.Get("Content-Type"), "text/event-stream")
+		test.Equal(t, "a stream's headers and trailer", routeOf(r.header)+" "+r.trailer.Get("X-Runtime-Cost-USD"), "a m requested_model 0.012500")
+		test.Equal(t, "content type", r.header.Get("Content-Type"), "text/event-stream")
 	}
 }
 
 func TestAnUnknownPriceIsNotShownAsZero(t *testing.T) {
 	h := start(t, playing(t, "a", "openai", text("ok")+events("[DONE]")).env...)
 	r := h.post(chat, hello)
-	has(t, r.body, `"tokens_estimated":true`)
-	equal(t, "cost", []any{r.header.Get("X-Runtime-Cost-USD"), h.spends()[0].CostUnknown}, []any{"unknown", true})
+	test.Has(t, r.body, `"tokens_estimated":true`)
+	test.Equal(t, "cost", []any{r.header.Get("X-Runtime-Cost-USD"), h.spends()[0].CostUnknown}, []any{"unknown", true})
 }
 
 func TestAFailoverIsNamedInTheHeaders(t *testing.T) {
 	h := start(t, slices.Concat(failing(t, "a", 503, "busy").env, playing(t, "b", "openai", text("ok")+ending).env)...)
 	r := h.post(messages, hello+`,"stream":true`)
-	equal(t, "route", routeOf(r.header), "b m failover")
-	equal(t, "ledger", []any{len(h.spends()), h.spends()[0].Provider}, []any{1, "b"})
+	test.Equal(t, "route", routeOf(r.header), "b m failover")
+	test.Equal(t, "ledger", []any{len(h.spends()), h.spends()[0].Provider}, []any{1, "b"})
 	h.post(chat, hello+`,"provider":"a"`).refused(t, chat, 502, "provider_unavailable", "busy")
 }
 
@@ -59,10 +60,10 @@ func TestARetryNeverDoublesTextThatHasGoneOut(t *testing.T) {
 			broken, spare := playing(t, "a", "openai", text("half"), text("half and whole")+ending), playing(t, "b", "openai", text("half again")+ending)
 			h := start(t, slices.Concat(broken.env, spare.env, []string{"HECATE_PROVIDER_MAX_ATTEMPTS=" + attempts})...)
 			r := h.post(path, hello+`,"stream":true`)
-			equal(t, "times said, requests", []int{strings.Count(r.body, "half"), len(broken.sent()), len(spare.sent())}, []int{1, 1, 0})
-			has(t, r.body, "event: error\n", "broke off")
-			lacks(t, r.body, "[DONE]", "message_stop", "instead")
-			equal(t, "the broken attempt is recorded", h.spends()[0].Estimated, true)
+			test.Equal(t, "times said, requests", []int{strings.Count(r.body, "half"), len(broken.sent()), len(spare.sent())}, []int{1, 1, 0})
+			test.Has(t, r.body, "event: error\n", "broke off")
+			test.Lacks(t, r.body, "[DONE]", "message_stop", "instead")
+			test.Equal(t, "the broken attempt is recorded", h.spends()[0].Estimated, true)
 		}
 	})
 }
@@ -73,9 +74,9 @@ func TestARetryIsUnseenWhileNothingHasGoneOut(t *testing.T) {
 		for options, first := range map[string]string{"": text("half"), `,"stream":true`: halfCall} {
 			h := start(t, playing(t, "a", "openai", first, text("whole")+ending).env...)
 			r := h.post(path, hello+options)
-			has(t, r.body, "whole")
-			lacks(t, r.body, "half", "error")
-			equal(t, "attempts recorded", len(h.spends()), 2)
+			test.Has(t, r.body, "whole")
+			test.Lacks(t, r.body, "half", "error")
+			test.Equal(t, "attempts recorded", len(h.spends()), 2)
 		}
 	})
 }
@@ -90,14 +91,14 @@ func TestTextIsPassedOnAsItComesAndALeavingClientStopsTheCall(t *testing.T) {
 	}).env...)
 	watcher := h.Store.Watch()
 	response, err := http.Post(h.url+chat, "", strings.NewReader(`{`+hello+`,"stream":true}`))
-	must(t, err)
-	must(t, llm.ReadEvents(response.Body, func(_ string, data []byte) bool { return !strings.Contains(string(data), "early") }))
-	must(t, response.Body.Close())
+	test.OK(t, err)
+	test.OK(t, llm.ReadEvents(response.Body, func(_ string, data []byte) bool { return !strings.Contains(string(data), "early") }))
+	test.OK(t, response.Body.Close())
 	<-stopped
 	for _, commit := watcher.Next(); len(h.spends()) == 0; _, commit = watcher.Next() {
 		<-commit
 	}
-	equal(t, "what was used is recorded", h.spends()[0].CompletionTokens, 2)
+	test.Equal(t, "what was used is recorded", h.spends()[0].CompletionTokens, 2)
 }
 
 func TestProviderErrorsKeepTheirStatusAndHideTheKey(t *testing.T) {
@@ -114,8 +115,8 @@ func TestProviderErrorsKeepTheirStatusAndHideTheKey(t *testing.T) {
 			h := start(t, failing(t, "a", c.upstream, c.said).env...)
 			r := h.post(path, hello+`,"stream":true`)
 			r.refused(t, path, c.status, c.kind, c.said[:9])
-			lacks(t, r.body, "sk-upstream-key")
-			equal(t, "retry hint, code, ledger", []any{r.header.Get("X-Should-Retry"), strings.Contains(r.body, `"code":"context_length_exceeded"`), len(h.spends())},
+			test.Lacks(t, r.body, "sk-upstream-key")
+			test.Equal(t, "retry hint, code, ledger", []any{r.header.Get("X-Should-Retry"), strings.Contains(r.body, `"code":"context_length_exceeded"`), len(h.spends())},
 				[]any{c.retried, c.status == 400, 0})
 		}
 	})
@@ -126,7 +127,7 @@ func TestAProvidersWaitReachesTheClient(t *testing.T) {
 		w.Header().Set("Retry-After", "3600")
 		w.WriteHeader(http.StatusTooManyRequests)
 	})
-	equal(t, "Retry-After", start(t, limited.env...).post(chat, hello).header.Get("Retry-After"), "3600")
+	test.Equal(t, "Retry-After", start(t, limited.env...).post(chat, hello).header.Get("Retry-After"), "3600")
 }
 
 func TestACallWithLostArgumentsNeverReachesTheClient(t *testing.T) {
@@ -136,17 +137,17 @@ func TestACallWithLostArgumentsNeverReachesTheClient(t *testing.T) {
 	for path, reason := range map[string]string{chat: `"finish_reason":"length"`, messages: `"stop_reason":"max_tokens"`} {
 		h := start(t, playing(t, "a", "openai", cut("length"), cut("tool_calls")).env...)
 		r := h.post(path, hello)
-		has(t, r.body, reason)
-		lacks(t, r.body, "erase")
+		test.Has(t, r.body, reason)
+		test.Lacks(t, r.body, "erase")
 		h.post(path, hello).refused(t, path, 502, "upstream_error", "erase")
-		equal(t, "both were paid for", len(h.spends()), 2)
+		test.Equal(t, "both were paid for", len(h.spends()), 2)
 	}
 }
 
 func TestModelsAreListedWithTheirProvider(t *testing.T) {
-	has(t, start(t).do("GET", "/v1/models", nil).body, `{"object":"list","data":[]`)
+	test.Has(t, start(t).do("GET", "/v1/models", nil).body, `{"object":"list","data":[]`)
 	h := start(t, slices.Concat(playing(t, "a", "openai").env, playing(t, "b", "openai").env)...)
-	has(t, h.do("GET", "/v1/models?refresh=true", nil).body, `"provider":"b","provider_kind":"cloud","default":false`,
+	test.Has(t, h.do("GET", "/v1/models?refresh=true", nil).body, `"provider":"b","provider_kind":"cloud","default":false`,
 		`{"id":"m","object":"model","created":0,"owned_by":"a","metadata":{"provider":"a","provider_kind":"cloud","default":true,"readiness":{"status":"ok"},`+
 			`"capabilities":{"tool_calling":"basic","image_input":"unknown","streaming":true,"max_context_tokens":100000}}}`)
 	h.post("/v1/embeddings", "").refused(t, "", 404, "not_found")
@@ -173,7 +174,7 @@ func TestEachTokenOpensOnlyItsOwnRoutes(t *testing.T) {
 	} {
 		h := start(t, c.env...)
 		status := func(path string) int { return h.do("GET", path, nil, c.header, c.value).status }
-		equal(t, strings.Join(append(c.env, c.header, c.value), " "), []bool{status("/v1/models") == 200, status("/hecate/v1/usage/summary") == 200,
+		test.Equal(t, strings.Join(append(c.env, c.header, c.value), " "), []bool{status("/v1/models") == 200, status("/hecate/v1/usage/summary") == 200,
 			status("/v1/../hecate/v1/usage/summary") == 200}, []bool{c.opensV1, c.opens, c.opens && c.opensV1})
 	}
 	eachRoute(t, func(t *testing.T, path string) {
@@ -212,12 +213,12 @@ func TestABodyThatStallsIsGivenUpOn(t *testing.T) {
 	}
 	recorder := httptest.NewRecorder()
 	hasty(h)(recorder, httptest.NewRequest(http.MethodPost, chat, stalled()))
-	has(t, recorder.Body.String(), "did not arrive within")
+	test.Has(t, recorder.Body.String(), "did not arrive within")
 
 	server := httptest.NewServer(hasty(h))
 	t.Cleanup(server.Close)
 	h.url = server.URL
-	has(t, h.do("POST", chat, stalled()).body, "did not arrive within")
+	test.Has(t, h.do("POST", chat, stalled()).body, "did not arrive within")
 }
 
 func TestASlowAnswerIsKeptAlivePastTheBodysDeadlineAndCorrectsItsRouteInTrailers(t *testing.T) {
@@ -232,17 +233,17 @@ func TestASlowAnswerIsKeptAlivePastTheBodysDeadlineAndCorrectsItsRouteInTrailers
 	server := httptest.NewServer(hasty(start(t, slices.Concat(slow.env, playing(t, "b", "openai", text("late")+ending).env)...)))
 	defer server.Close()
 	response, err := http.Post(server.URL, "", strings.NewReader(`{`+hello+`,"stream":true}`))
-	must(t, err)
+	test.OK(t, err)
 	defer response.Body.Close()
 	lines := bufio.NewReader(response.Body)
 	for beats := 0; beats < 15; {
 		line, err := lines.ReadString('\n')
-		must(t, err)
+		test.OK(t, err)
 		beats += strings.Count(line, "keep-alive")
 	}
 	close(release)
 	rest, err := io.ReadAll(lines)
-	must(t, err)
-	has(t, string(rest), "late", "[DONE]")
-	equal(t, "routes", []string{routeOf(response.Header), routeOf(response.Trailer)}, []string{"a m requested_model", "b m failover"})
+	test.OK(t, err)
+	test.Has(t, string(rest), "late", "[DONE]")
+	test.Equal(t, "routes", []string{routeOf(response.Header), routeOf(response.Trailer)}, []string{"a m requested_model", "b m failover"})
 }

@@ -2,21 +2,20 @@ package relay_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"hecate/backend/api"
-	"hecate/backend/config"
-	"hecate/backend/gateway"
-	"hecate/backend/secret"
 	"hecate/backend/store"
+	"hecate/backend/test"
+	"hecate/backend/testbed"
 	"hecate/backend/trace"
 )
 
@@ -91,21 +90,11 @@ type hecate struct {
 
 func start(t *testing.T, environ ...string) *hecate {
 	t.Helper()
-	dir := t.TempDir()
-	env, err := config.Read(append([]string{"HECATE_DATA_DIR=" + dir, "HECATE_PROVIDER_RETRY_BACKOFF=1ms"}, environ...))
-	must(t, err)
-	h := &hecate{t: t}
-	h.Config = config.New(env, config.Settings{}, func(config.Settings) error { return nil })
-	h.Store, err = store.Open(t.Context(), "", dir)
-	must(t, err)
-	t.Cleanup(func() { must(t, h.Store.Close()) })
-	h.Gateway, err = gateway.New(t.Context(), h.Store, h.Config, secret.New(""), nil)
-	must(t, err)
-	t.Cleanup(func() { must(t, h.Gateway.Close()) })
-	h.Tracer, err = trace.New(t.Context(), h.Store, env.Telemetry, secret.New(""), "test")
-	must(t, err)
-	t.Cleanup(func() { must(t, h.Tracer.Close()) })
-	server := httptest.NewServer(api.Guard(env, api.New(h.Runtime)))
+	b := testbed.Open(t, append([]string{"HECATE_DATA_DIR=" + t.TempDir(), "HECATE_BACKEND=memory", "HECATE_PROVIDER_RETRY_BACKOFF=1ms"}, environ...))
+	h := &hecate{t: t, Runtime: api.Runtime{Config: b.Config, Store: b.Store, Gateway: b.Gateway}}
+	h.Tracer = test.Must(trace.New(t.Context(), b.Store, b.Config.Telemetry, b.Keys, "test"))
+	t.Cleanup(func() { test.OK(t, errors.Join(h.Tracer.Close(), b.Close())) })
+	server := httptest.NewServer(api.Guard(b.Config.Env, api.New(h.Runtime)))
 	t.Cleanup(server.Close)
 	h.url = server.URL
 	return h
@@ -120,15 +109,15 @@ type reply struct {
 func (h *hecate) do(method, path string, body io.Reader, header ...string) reply {
 	h.t.Helper()
 	request, err := http.NewRequestWithContext(h.t.Context(), method, h.url+path, body)
-	must(h.t, err)
+	test.OK(h.t, err)
 	for pair := range slices.Chunk(header, 2) {
 		request.Header.Set(pair[0], pair[1])
 	}
 	response, err := http.DefaultClient.Do(request)
-	must(h.t, err)
+	test.OK(h.t, err)
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
-	must(h.t, err)
+	test.OK(h.t, err)
 	return reply{response.StatusCode, response.Header, response.Trailer, string(answer)}
 }
 
@@ -139,7 +128,7 @@ func (h *hecate) post(path, fields string, header ...string) reply {
 
 func (h *hecate) spends() []store.Spend {
 	spends, err := h.Store.Spends(h.t.Context(), "", 100)
-	must(h.t, err)
+	test.OK(h.t, err)
 	return spends
 }
 
@@ -154,46 +143,14 @@ func (r reply) refused(t *testing.T, path string, status int, kind string, words
 			RequestID     string `json:"request_id"`
 		}
 	}
-	must(t, json.Unmarshal([]byte(r.body), &body))
-	equal(t, r.body, []any{r.status, body.Error.Type, body.Type == "error", body.Error.Remedy != "", body.Error.RequestID},
+	test.OK(t, json.Unmarshal([]byte(r.body), &body))
+	test.Equal(t, r.body, []any{r.status, body.Error.Type, body.Type == "error", body.Error.Remedy != "", body.Error.RequestID},
 		[]any{status, kind, path == messages, true, r.header.Get("X-Request-Id")})
-	has(t, body.Error.Message, words...)
+	test.Has(t, body.Error.Message, words...)
 }
 
-func eachRoute(t *testing.T, test func(t *testing.T, path string)) {
+func eachRoute(t *testing.T, try func(t *testing.T, path string)) {
 	for _, path := range []string{chat, messages} {
-		t.Run(path[len("/v1/"):], func(t *testing.T) { test(t, path) })
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s:\n got %+v\nwant %+v", what, got, want)
-	}
-}
-
-func has(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%s is missing from %s", part, text)
-		}
-	}
-}
-
-func lacks(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("%s should not be in %s", part, text)
-		}
+		t.Run(path[len("/v1/"):], func(t *testing.T) { try(t, path) })
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"hecate/backend/test"
 )
 
 const pixel = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -19,8 +21,8 @@ func TestAChatRequestReachesAnthropicWhole(t *testing.T) {
 		{"role":"user","name":"reviewer","content":[{"type":"text","text":"see"},{"type":"image_url","image_url":{"url":"data:image/png;base64,`+pixel+`"}}]},
 		{"role":"assistant","content":null,"tool_calls":[{"id":"c1","type":"function","function":{"name":"look","arguments":"{\"at\":1}"}}]},
 		{"role":"tool","tool_call_id":"c1","content":"seen"},{"role":"system","content":"later"}]`)
-	equal(t, r.body, r.status, 200)
-	has(t, u.sent()[0], `"tools":[{"name":"look","description":"Look.","input_schema":{"type":"object"},"strict":true}]`, `"system":[{"type":"text","text":"rules"`,
+	test.Equal(t, r.body, r.status, 200)
+	test.Has(t, u.sent()[0], `"tools":[{"name":"look","description":"Look.","input_schema":{"type":"object"},"strict":true}]`, `"system":[{"type":"text","text":"rules"`,
 		`{"type":"text","text":"reviewer: see"},{"type":"image","source":{"type":"base64","media_type":"image/png","data":"`+pixel,
 		`{"type":"tool_use","id":"c1","name":"look","input":{"at":1}}`, `{"type":"tool_result","tool_use_id":"c1","content":[{"type":"text","text":"seen"}]},{"type":"text","text":"later"`,
 		`"max_tokens":300,"temperature":0,"stop_sequences":["END"],"tool_choice":{"type":"any","disable_parallel_tool_use":true}`, `"schema":{"type":"array"}`)
@@ -34,25 +36,25 @@ func TestAMessagesRequestReachesOpenAIWhole(t *testing.T) {
 		{"role":"assistant","content":[{"type":"thinking","thinking":"hm","signature":"foreign"},{"type":"tool_use","id":"c1","name":"look","input":{}},{"type":"tool_use","id":"c2","name":"look","input":{}}]},
 		{"role":"user","content":[{"type":"tool_result","tool_use_id":"c1","content":[{"type":"image","source":{"type":"base64","media_type":"image/png","data":"`+pixel+`"}}]},
 		{"type":"tool_result","tool_use_id":"c2","content":"no such file","is_error":true},{"type":"text","text":"next"}]}]`)
-	equal(t, r.body, r.status, 200)
-	has(t, u.sent()[0], `{"role":"system","content":"one\n\ntwo"}`, `"reasoning_content":"hm","tool_calls":[{"id":"c1"`, `"content":"Error: no such file","tool_call_id":"c2"}`,
+	test.Equal(t, r.body, r.status, 200)
+	test.Has(t, u.sent()[0], `{"role":"system","content":"one\n\ntwo"}`, `"reasoning_content":"hm","tool_calls":[{"id":"c1"`, `"content":"Error: no such file","tool_call_id":"c2"}`,
 		`base64,`+pixel+`"}}]},{"role":"user","content":"next"}`, `"max_tokens":9000,"stop":["END"],"top_k":5,"tool_choice":{"type":"function","function":{"name":"look"}},"reasoning_effort":"medium"`)
 }
 
 func TestAnthropicsCacheIsWrittenOnlyWhenItsClientAsks(t *testing.T) {
 	u := playing(t, "a", "anthropic", anthropicEnding)
 	h := start(t, u.env...)
-	has(t, h.post(messages, hello).body, `"stop_reason":"stop_sequence","stop_sequence":"END"`)
+	test.Has(t, h.post(messages, hello).body, `"stop_reason":"stop_sequence","stop_sequence":"END"`)
 	h.post(messages, hello+`,"cache_control":{"type":"ephemeral"}`)
-	lacks(t, u.sent()[0], "cache_control")
-	has(t, u.sent()[1], "cache_control")
+	test.Lacks(t, u.sent()[0], "cache_control")
+	test.Has(t, u.sent()[1], "cache_control")
 }
 
 func TestAnImageIsNeverOfferedToASecondProvider(t *testing.T) {
 	spare := playing(t, "b", "openai", text("ok")+ending)
 	h := start(t, slices.Concat(failing(t, "a", 503, "busy").env, spare.env)...)
 	h.post(chat, `"model":"m","messages":[{"role":"user","content":[{"type":"image_url","image_url":{"url":"https://images.invalid/a.png"}}]}]`).refused(t, chat, 502, "provider_unavailable")
-	equal(t, "requests to the other", len(spare.sent()), 0)
+	test.Equal(t, "requests to the other", len(spare.sent()), 0)
 }
 
 func TestWhatCannotBeTranslatedIsRefusedByNameAndNothingIsSent(t *testing.T) {
@@ -94,5 +96,5 @@ func TestWhatCannotBeTranslatedIsRefusedByNameAndNothingIsSent(t *testing.T) {
 		h.do("POST", messages, strings.NewReader(body)).refused(t, messages, 400, "invalid_request", "its body")
 	}
 	h.post(chat, strings.Replace(hello, `"m"`, `"absent"`, 1)).refused(t, chat, 422, "unsupported_model", "absent")
-	equal(t, "requests, ledger", []int{len(u.sent()), len(h.spends())}, []int{0, 0})
+	test.Equal(t, "requests, ledger", []int{len(u.sent()), len(h.spends())}, []int{0, 0})
 }

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"hecate/backend/test"
 )
 
 // review runs a script and gives what the sandbox has to say about it.
@@ -32,8 +34,8 @@ func refusals(t *testing.T, box *Box, script string) (found string) {
 func allow(t *testing.T, box *Box, access Access) *Box {
 	t.Helper()
 	next, err := box.Allow(t.Context(), access)
-	must(t, err)
-	t.Cleanup(func() { must(t, next.Close()) })
+	test.OK(t, err)
+	t.Cleanup(func() { test.OK(t, next.Close()) })
 	return next
 }
 
@@ -42,21 +44,21 @@ func TestRefusedFolderIsNamedAndAGrantLiftsIt(t *testing.T) {
 	write(t, data+"/a", "shared")
 	write(t, home+"/.ssh/key", "decoy")
 	box := confine(t, newSpec(t))
-	equal(t, "a read", refusals(t, box, "cat '"+data+"/a'"), "path "+data+" write=false grant=true;")
-	equal(t, "a key", refusals(t, box, "cat ~/.ssh/key"), "path "+home+"/.ssh/key write=false grant=false;")
-	equal(t, "files that are missing anyway", refusals(t, box, "cat /usr/absent '"+data+"/absent' $PWD/absent"), "")
+	test.Equal(t, "a read", refusals(t, box, "cat '"+data+"/a'"), "path "+data+" write=false grant=true;")
+	test.Equal(t, "a key", refusals(t, box, "cat ~/.ssh/key"), "path "+home+"/.ssh/key write=false grant=false;")
+	test.Equal(t, "files that are missing anyway", refusals(t, box, "cat /usr/absent '"+data+"/absent' $PWD/absent"), "")
 	term := openTerminal(t, box, "sleep 600")
 
 	box = allow(t, box, Access{Folders: []Folder{{Path: data}}})
-	contains(t, review(t, box, ":").Notices[0], "ended terminal "+term.State().ID)
-	equal(t, "the old terminal", box.Terminals()[0].State().Stopped, true)
-	equal(t, "content", sh(t, box, "cat '"+data+"/a'"), "shared")
-	equal(t, "a write", refusals(t, box, "touch '"+data+"/b'"), "path "+data+" write=true grant=true;")
+	test.Has(t, review(t, box, ":").Notices[0], "ended terminal "+term.State().ID)
+	test.Equal(t, "the old terminal", box.Terminals()[0].State().Stopped, true)
+	test.Equal(t, "content", sh(t, box, "cat '"+data+"/a'"), "shared")
+	test.Equal(t, "a write", refusals(t, box, "touch '"+data+"/b'"), "path "+data+" write=true grant=true;")
 
 	onHost(t, data, "git init -q")
 	box = allow(t, box, Access{Folders: []Folder{{data, true}}})
 	sh(t, box, "echo made > '"+data+"/b'")
-	equal(t, "written", read(data+"/b"), "made\n")
+	test.Equal(t, "written", read(data+"/b"), "made\n")
 	refused(t, box, "echo planted >> '"+data+"/.git/config'")
 	refused(t, allow(t, box, Access{}), "cat '"+data+"/a'")
 }
@@ -67,22 +69,22 @@ func TestSomeFoldersAreNeverGranted(t *testing.T) {
 	write(t, store+"/db", "decoy")
 	write(t, home+"/.aws/key", "decoy")
 	write(t, home+"/diary", "decoy")
-	must(t, os.Symlink(home, link))
+	test.OK(t, os.Symlink(home, link))
 	spec.Hidden, spec.Folders = []string{store}, []Folder{{Path: link}, {home + "/share", true}}
 	for _, path := range []string{"/", home, store, home + "/.aws", "/tmp", "/run", "/proc", "/etc"} {
-		equal(t, path, CheckFolder(path, spec.Hidden) != nil, true)
+		test.Equal(t, path, CheckFolder(path, spec.Hidden) != nil, true)
 		spec.Folders = append(spec.Folders, Folder{Path: path})
 	}
 	out, _ := attempt(t, confine(t, spec), "touch ~/share/new && echo granted; cat ~/diary ~/.aws/key ~/share/store/db "+link+"/diary")
-	contains(t, out, "granted")
-	lacks(t, out, "decoy")
+	test.Has(t, out, "granted")
+	test.Lacks(t, out, "decoy")
 }
 
 func TestBlockedGitWriteIsNamedAndWhatSucceededStands(t *testing.T) {
 	box := confine(t, repoSpec(t))
-	equal(t, "a hook", refusals(t, box, "echo x > .git/hooks/pre-commit"), "git .git/hooks/pre-commit write=true grant=false;")
-	contains(t, refusals(t, box, "git init -q --bare /tmp/far; git push -qu /tmp/far main"), "git .git/config write=true")
-	equal(t, "pushed", sh(t, box, "git -C /tmp/far log --format=%s main"), "first")
+	test.Equal(t, "a hook", refusals(t, box, "echo x > .git/hooks/pre-commit"), "git .git/hooks/pre-commit write=true grant=false;")
+	test.Has(t, refusals(t, box, "git init -q --bare /tmp/far; git push -qu /tmp/far main"), "git .git/config write=true")
+	test.Equal(t, "pushed", sh(t, box, "git -C /tmp/far log --format=%s main"), "first")
 }
 
 func TestHostPortNeedsAGrantAndSaysSo(t *testing.T) {
@@ -93,12 +95,12 @@ func TestHostPortNeedsAGrantAndSaysSo(t *testing.T) {
 		return new(net.Dialer).DialContext(ctx, "tcp", "127.0.0.1:"+strconv.Itoa(port))
 	}
 	box := confine(t, spec)
-	equal(t, "refusal", refusals(t, box, "curl -sS "+service.URL), fmt.Sprintf("port %d write=false grant=true;", port))
-	equal(t, "the same Box", allow(t, box, Access{Ports: []int{port}}), box)
-	contains(t, sh(t, box, "curl -sS "+service.URL), "proxied")
+	test.Equal(t, "refusal", refusals(t, box, "curl -sS "+service.URL), fmt.Sprintf("port %d write=false grant=true;", port))
+	test.Equal(t, "the same Box", allow(t, box, Access{Ports: []int{port}}), box)
+	test.Has(t, sh(t, box, "curl -sS "+service.URL), "proxied")
 	ports, err := box.Ports()
-	must(t, err)
-	equal(t, "servers of the sandbox's", len(ports), 0)
+	test.OK(t, err)
+	test.Equal(t, "servers of the sandbox's", len(ports), 0)
 	refused(t, allow(t, box, Access{}), "curl -sS "+service.URL)
 }
 
@@ -109,28 +111,28 @@ func TestUserReachesTheDevServerUntilTheBoxCloses(t *testing.T) {
 	box := confine(t, spec)
 	expect(t, openTerminal(t, box, "node", "-e", `require("http").createServer((_, w) => w.end("dev")).listen(3000, "localhost", () => console.log("up"))`), "up")
 	ports, err := box.Ports()
-	must(t, err)
-	equal(t, "ports", slices.Equal(ports, []Port{{Port: 3000}}), true)
+	test.OK(t, err)
+	test.Equal(t, "ports", slices.Equal(ports, []Port{{Port: 3000}}), true)
 	_, err = box.Forward(proxyPort)
-	contains(t, err.Error(), "Nothing")
+	test.Has(t, err.Error(), "Nothing")
 
 	port, err := box.Forward(3000)
-	must(t, err)
+	test.OK(t, err)
 	response, err := http.Get(port.URL)
-	must(t, err)
+	test.OK(t, err)
 	defer response.Body.Close()
 	body, _ := io.ReadAll(response.Body)
-	equal(t, "page", string(body), "dev")
-	must(t, box.Close())
+	test.Equal(t, "page", string(body), "dev")
+	test.OK(t, box.Close())
 	// The port is free again only if the forward has closed.
 	listener, err := net.Listen("tcp4", strings.Trim(strings.TrimPrefix(port.URL, "http:"), "/"))
-	must(t, err)
+	test.OK(t, err)
 	listener.Close()
 }
 
 func TestSandboxInsideTheSandboxIsToldFromAFailingCommand(t *testing.T) {
 	notices := review(t, confine(t, newSpec(t)), "bwrap --unshare-user --ro-bind / / true").Notices
-	contains(t, strings.Join(notices, ""), "a sandbox of its own")
+	test.Has(t, strings.Join(notices, ""), "a sandbox of its own")
 }
 
 func TestSocketsWorkInsideWithoutANetwork(t *testing.T) {
@@ -144,11 +146,11 @@ func TestNewNestedRepositoryIsFlaggedOnce(t *testing.T) {
 	onHost(t, spec.Workspace, "git init -q old")
 	box := confine(t, spec)
 	notices := review(t, box, "git init -q vendor/new; touch old/a; git -C old add a").Notices
-	equal(t, "notices", len(notices), 1)
-	contains(t, strings.Join(notices, ""), `"vendor/new"`)
-	equal(t, "again", len(review(t, box, "mkdir -p big/{1..99} big/z/deep; git init -q big/z/deep").Notices), 0)
-	must(t, box.Close())
-	contains(t, strings.Join(box.Review("", "", 0).Notices, ""), `"big/z/deep"`)
+	test.Equal(t, "notices", len(notices), 1)
+	test.Has(t, strings.Join(notices, ""), `"vendor/new"`)
+	test.Equal(t, "again", len(review(t, box, "mkdir -p big/{1..99} big/z/deep; git init -q big/z/deep").Notices), 0)
+	test.OK(t, box.Close())
+	test.Has(t, strings.Join(box.Review("", "", 0).Notices, ""), `"big/z/deep"`)
 }
 
 func TestGitWorksInASubfolderAndShowsNoUntrackedNeighbour(t *testing.T) {
@@ -157,11 +159,11 @@ func TestGitWorksInASubfolderAndShowsNoUntrackedNeighbour(t *testing.T) {
 	onHost(t, top, "mkdir app lib; echo 1 > app/b; echo 1 > lib/c; git add .; git commit -qm second; echo decoy > lib/.env; mkdir notes; echo decoy > notes/n")
 	spec.Workspace += "/app"
 	box := confine(t, spec)
-	equal(t, "status", sh(t, box, "echo 2 > b; git status -s"), "M b")
+	test.Equal(t, "status", sh(t, box, "echo 2 > b; git status -s"), "M b")
 	sh(t, box, "git add -A; git commit -qam third")
-	equal(t, "commit", onHost(t, top, "git show --name-status --format=%s"), "third\n\nM\tapp/b")
+	test.Equal(t, "commit", onHost(t, top, "git show --name-status --format=%s"), "third\n\nM\tapp/b")
 	out, _ := attempt(t, box, "cat ../lib/.env ../notes/n")
-	lacks(t, out, "decoy")
+	test.Lacks(t, out, "decoy")
 	refused(t, box, "echo 2 > ../lib/c")
 	refused(t, box, "git config core.fsmonitor planted")
 
@@ -176,6 +178,6 @@ func TestWithoutBubblewrapASetsidChildStillEnds(t *testing.T) {
 	cancelOnOutput(t, box, escape+"; sleep 600")
 	awaitDeath()
 	sh(t, box, escape+" | head -1")
-	must(t, box.Close())
+	test.OK(t, box.Close())
 	awaitDeath()
 }

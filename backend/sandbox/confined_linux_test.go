@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"hecate/backend/fault"
+	"hecate/backend/test"
 )
 
 func init() { everyHost["bare"] = startBare }
@@ -49,8 +50,8 @@ func TestTimeoutKillsASetsidChild(t *testing.T) {
 	for limit := 50 * time.Millisecond; read(box.workspace+"/started") == ""; limit *= 2 {
 		script := `(setsid sh -c 'trap "" TERM; exec 3> alive; echo > started; exec sleep 600' &); sleep 600`
 		exit, err := box.Run(t.Context(), Command{Argv: Shell(script), Timeout: limit})
-		must(t, err)
-		equal(t, "exit", exit, Exit{Code: 143, TimedOut: true})
+		test.OK(t, err)
+		test.Equal(t, "exit", exit, Exit{Code: 143, TimedOut: true})
 	}
 	awaitDeath()
 }
@@ -63,24 +64,24 @@ func TestNothingSurvivesAKilledOwner(t *testing.T) {
 		owner := exec.Command(os.Args[0], spec.Workspace, spec.StateDir, "exec 3> alive; trap '' TERM; setsid sleep 600 & echo ready; wait")
 		owner.Env = append(os.Environ(), ownerVariable+"="+host)
 		stdout, err := owner.StdoutPipe()
-		must(t, err)
-		must(t, owner.Start())
+		test.OK(t, err)
+		test.OK(t, owner.Start())
 		_, err = bufio.NewReader(stdout).ReadString('\n')
-		must(t, err)
-		must(t, owner.Process.Kill())
+		test.OK(t, err)
+		test.OK(t, owner.Process.Kill())
 		_ = owner.Wait()
 		awaitDeath()
 
-		must(t, confine(t, spec).Close())
+		test.OK(t, confine(t, spec).Close())
 		left, _ := os.ReadDir(filepath.Join(spec.StateDir, "boxes"))
-		equal(t, "scratch folders left", len(left), 0)
+		test.Equal(t, "scratch folders left", len(left), 0)
 	}
 }
 
 func TestHelpersOutliveStraySignals(t *testing.T) {
 	box := confine(t, newSpec(t))
 	sh(t, box, "kill -TERM 1 $PPID; kill -KILL 1")
-	equal(t, "the next command", sh(t, box, "echo fine"), "fine")
+	test.Equal(t, "the next command", sh(t, box, "echo fine"), "fine")
 }
 
 func TestLosingAKeeperEndsItsCommandButNotTheBox(t *testing.T) {
@@ -90,13 +91,13 @@ func TestLosingAKeeperEndsItsCommandButNotTheBox(t *testing.T) {
 		t.Error("the loss was not reported")
 	}
 	awaitDeath()
-	equal(t, "the next command", sh(t, box, "echo fine"), "fine")
+	test.Equal(t, "the next command", sh(t, box, "echo fine"), "fine")
 }
 
 func TestCommandInheritsNoDescriptorOrPrivilege(t *testing.T) {
 	box := confine(t, newSpec(t))
-	equal(t, "descriptors", sh(t, box, "ls -m /proc/$$/fd; :"), "0, 1, 2")
-	equal(t, "capabilities", sh(t, box, "grep CapEff /proc/self/status"), "CapEff:\t0000000000000000")
+	test.Equal(t, "descriptors", sh(t, box, "ls -m /proc/$$/fd; :"), "0, 1, 2")
+	test.Equal(t, "capabilities", sh(t, box, "grep CapEff /proc/self/status"), "CapEff:\t0000000000000000")
 	refused(t, box, "readlink /proc/1/fd/0")
 	refused(t, box, ": < /dev/tty")
 }
@@ -108,7 +109,7 @@ func TestCommandsShareATempAndALoopbackThatOtherBoxesLack(t *testing.T) {
 	box, other := confine(t, spec), confine(t, spec)
 	sh(t, box, `mkfifo /tmp/up; node -e '
 		require("http").createServer((_, w) => w.end("dev")).listen(3000, "127.0.0.1", () => console.log())' > /tmp/up & read _ < /tmp/up`)
-	equal(t, "the dev server", sh(t, box, "test -p /tmp/up; curl -sS localhost:3000"), "dev")
+	test.Equal(t, "the dev server", sh(t, box, "test -p /tmp/up; curl -sS localhost:3000"), "dev")
 	refused(t, other, "test -p /tmp/up || curl -sS localhost:3000")
 }
 
@@ -118,7 +119,7 @@ func TestHostServicesAreUnreachable(t *testing.T) {
 	defer service.Close()
 	socket := filepath.Join(tempDir(t), "service.sock")
 	listener, err := net.Listen("unix", socket)
-	must(t, err)
+	test.OK(t, err)
 	defer serveProxy(listener, handler)()
 
 	box := confine(t, newSpec(t))
@@ -128,8 +129,8 @@ func TestHostServicesAreUnreachable(t *testing.T) {
 
 func TestProbeExplainsAMissingSandbox(t *testing.T) {
 	found := probe(filepath.Join(tempDir(t), "bwrap"))
-	equal(t, "kind", found.Kind, "none")
-	equal(t, found.Remedy, strings.Contains(found.Remedy, "Install"), true)
+	test.Equal(t, "kind", found.Kind, "none")
+	test.Equal(t, found.Remedy, strings.Contains(found.Remedy, "Install"), true)
 
 	const complaint = "bwrap: setting up uid map: Permission denied"
 	for cause, s := range map[string]system{"AppArmor": {appArmorRestricts: true}, "container": {container: true}, "does not work": {}} {
@@ -146,7 +147,7 @@ func TestOlderBubblewrapStillConfines(t *testing.T) {
 	write(t, older, `#!/bin/sh
 case "$*" in *--disable-userns*) echo "bwrap: Unknown option --disable-userns" >&2; exit 1;; esac
 exec `+probed().bwrap+` "$@"`)
-	equal(t, "kind", probe(older).Kind, "bwrap")
+	test.Equal(t, "kind", probe(older).Kind, "bwrap")
 }
 
 func TestSetUpFailureIsAFaultAndNeverAFallback(t *testing.T) {
@@ -169,7 +170,7 @@ func BenchmarkStartRunClose(b *testing.B) {
 	for b.Loop() {
 		box := confine(b, spec)
 		sh(b, box, ":")
-		must(b, box.Close())
+		test.OK(b, box.Close())
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"hecate/backend/test"
 )
 
 // controlling has Git's part played by a list of names in the workspace, which the test may change.
@@ -36,9 +38,9 @@ func TestHooksAndSettingsAmongTheProjectsFilesAreReadOnly(t *testing.T) {
 		"echo x > team.gitconfig", "rm team.gitconfig", "ln team.gitconfig other", "sed -i 1d push.sh", "echo x > .git/hooks/pre-push"} {
 		refused(t, box, script)
 	}
-	equal(t, "the project", onHost(t, spec.Workspace, listing), before)
-	equal(t, "a commit", sh(t, box, "touch ci/run; git add -A; git commit -qm second"), "checked")
-	equal(t, "refusal", refusals(t, box, "touch ./ci/hooks/new"), "git ci/hooks/new write=true grant=false;")
+	test.Equal(t, "the project", onHost(t, spec.Workspace, listing), before)
+	test.Equal(t, "a commit", sh(t, box, "touch ci/run; git add -A; git commit -qm second"), "checked")
+	test.Equal(t, "refusal", refusals(t, box, "touch ./ci/hooks/new"), "git ci/hooks/new write=true grant=false;")
 }
 
 func TestHooksThatNoMountCanHoldArePutBack(t *testing.T) {
@@ -47,24 +49,24 @@ func TestHooksThatNoMountCanHoldArePutBack(t *testing.T) {
 	box := confine(t, spec)
 	const places = "for p in absent deep/absent linked via/hooks; do (cd -P $p 2>/dev/null && pwd) || echo none; done"
 	before := onHost(t, spec.Workspace, places)
-	equal(t, "nothing new", notices(t, box, "touch b; mkdir deep"), "")
+	test.Equal(t, "nothing new", notices(t, box, "touch b; mkdir deep"), "")
 	for _, script := range []string{"mkdir absent; echo kept > absent/pre-commit", "ln -s two absent", "mkdir two/absent; rm -r deep; ln -s two deep",
 		"ln -sfn two linked", "rm linked; mkdir linked", "rm linked", "ln -sfn two via", "rm via; mkdir -p via/hooks"} {
-		contains(t, notices(t, box, script), "changed while a command ran")
-		equal(t, script, onHost(t, spec.Workspace, places), before)
+		test.Has(t, notices(t, box, script), "changed while a command ran")
+		test.Equal(t, script, onHost(t, spec.Workspace, places), before)
 	}
-	equal(t, "what was moved aside", onHost(t, spec.Workspace, "cat absent.blocked-*/pre-commit"), "kept")
+	test.Equal(t, "what was moved aside", onHost(t, spec.Workspace, "cat absent.blocked-*/pre-commit"), "kept")
 
 	onHost(t, spec.Workspace, "mkdir absent")
 	box = allow(t, box, Access{})
 	refused(t, box, "touch absent/pre-commit")
-	equal(t, "the user's own folder", onHost(t, spec.Workspace, "ls -d absent"), "absent")
+	test.Equal(t, "the user's own folder", onHost(t, spec.Workspace, "ls -d absent"), "absent")
 
 	onHost(t, spec.Workspace, "mkfifo go done")
 	sh(t, box, "(read _ < go; ln -sfn two linked; echo > done) >/dev/null 2>&1 &")
 	onHost(t, spec.Workspace, "echo > go; read _ < done")
-	must(t, box.Close())
-	equal(t, "after a background process", onHost(t, spec.Workspace, "readlink linked"), "one")
+	test.OK(t, box.Close())
+	test.Equal(t, "after a background process", onHost(t, spec.Workspace, "readlink linked"), "one")
 }
 
 func TestProtectionFollowsWhatTheUserChangesMeanwhile(t *testing.T) {
@@ -72,13 +74,13 @@ func TestProtectionFollowsWhatTheUserChangesMeanwhile(t *testing.T) {
 	spec := controlling(repoSpec(t), &names)
 	box := confine(t, spec)
 	onHost(t, spec.Workspace, "git config my.key set")
-	equal(t, "the Box after a setting that names no place", allow(t, box, Access{}), box)
+	test.Equal(t, "the Box after a setting that names no place", allow(t, box, Access{}), box)
 
 	names = []string{"team.gitconfig"}
 	onHost(t, spec.Workspace, "touch team.gitconfig; git config include.path ../team.gitconfig")
 	box = allow(t, box, Access{})
 	refused(t, box, "echo x > team.gitconfig")
-	contains(t, notices(t, box, ":"), "the sandbox restarted")
+	test.Has(t, notices(t, box, ":"), "the sandbox restarted")
 
 	onHost(t, spec.Workspace, "echo '# saved' > new; mv new team.gitconfig")
 	refused(t, allow(t, box, Access{}), "echo x > team.gitconfig")
@@ -90,8 +92,8 @@ func meanwhile(t *testing.T, box *Box, command, script string) {
 	const hold = "hold"
 	exit, err := box.Run(t.Context(), Command{Argv: Shell(fmt.Sprintf("set -e; mkfifo %s; %s; echo; read _ < %[1]s; rm %[1]s", hold, command)), Timeout: patience,
 		Stdout: writerFunc(func([]byte) { onHost(t, box.workspace, script+"; echo > "+hold) })})
-	must(t, err)
-	equal(t, "exit", exit, Exit{})
+	test.OK(t, err)
+	test.Equal(t, "exit", exit, Exit{})
 }
 
 func TestUsersStatusDoesNotUndoACommandsStaging(t *testing.T) {
@@ -100,12 +102,12 @@ func TestUsersStatusDoesNotUndoACommandsStaging(t *testing.T) {
 		onHost(t, spec.Workspace, setUp+"; mkdir d; echo 1 > d/a; echo 2 > d/ab; echo 3 > later; git add d; git add -N later")
 		box := confine(t, spec)
 		meanwhile(t, box, "echo 4 > b; git add b", "touch -t 200101010000 d/a d/ab; git update-index -q --refresh || :")
-		equal(t, setUp, onHost(t, spec.Workspace, "git ls-files"), "b\nd/a\nd/ab\nlater")
-		equal(t, "notices", notices(t, box, ":"), "")
+		test.Equal(t, setUp, onHost(t, spec.Workspace, "git ls-files"), "b\nd/a\nd/ab\nlater")
+		test.Equal(t, "notices", notices(t, box, ":"), "")
 
 		meanwhile(t, box, "git rm -q --cached b", "git add later")
-		equal(t, "the user's own staging", onHost(t, spec.Workspace, "git show :later"), "3")
-		contains(t, notices(t, box, ":"), "the version from outside was kept")
+		test.Equal(t, "the user's own staging", onHost(t, spec.Workspace, "git show :later"), "3")
+		test.Has(t, notices(t, box, ":"), "the version from outside was kept")
 	}
 }
 
@@ -128,8 +130,8 @@ func TestBriefBoxLinksNoCratesAndSeeksNoRepositories(t *testing.T) {
 	spec.Brief = true
 	box := confine(t, spec)
 	onHost(t, spec.Workspace, "git init -q theirs")
-	must(t, box.Close())
-	equal(t, "notices", len(box.Review("", "", 0).Notices), 0)
+	test.OK(t, box.Close())
+	test.Equal(t, "notices", len(box.Review("", "", 0).Notices), 0)
 	_, err := os.Stat(cachesOf(spec) + "/cargo")
-	equal(t, "no Cargo home", os.IsNotExist(err), true)
+	test.Equal(t, "no Cargo home", os.IsNotExist(err), true)
 }

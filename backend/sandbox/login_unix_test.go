@@ -6,6 +6,8 @@ import (
 	"context"
 	"os"
 	"testing"
+
+	"hecate/backend/test"
 )
 
 func TestLoginShellsPathIsReadPastItsBanner(t *testing.T) {
@@ -13,8 +15,8 @@ func TestLoginShellsPathIsReadPastItsBanner(t *testing.T) {
 	write(t, shell, "#!/bin/sh\nprintf 'PATH=/banner'\nexport PATH=/their/tools:.:/bin JAVA_HOME=/their/java API_TOKEN=decoy\neval \"$4\"\necho PATH=/farewell")
 	t.Setenv("PATH", "/usr/bin:/bin")
 	t.Setenv("JAVA_HOME", "")
-	equal(t, "notice", adoptFrom(t.Context(), shell), "")
-	equal(t, "variables", os.ExpandEnv("$PATH $JAVA_HOME $API_TOKEN"), "/their/tools:/bin:/usr/bin /their/java ")
+	test.Equal(t, "notice", adoptFrom(t.Context(), shell), "")
+	test.Equal(t, "variables", os.ExpandEnv("$PATH $JAVA_HOME $API_TOKEN"), "/their/tools:/bin:/usr/bin /their/java ")
 }
 
 func TestLoginShellThatHangsLeavesAFallbackAndANotice(t *testing.T) {
@@ -24,11 +26,11 @@ func TestLoginShellThatHangsLeavesAFallbackAndANotice(t *testing.T) {
 	t.Setenv("PATH", "/usr/bin:/bin")
 	ctx, cancel := context.WithTimeout(t.Context(), linger)
 	defer cancel()
-	contains(t, adoptFrom(ctx, home+"/.local/bin/shell"), "too long")
-	contains(t, os.Getenv("PATH"), "/usr/bin:/bin:"+home+"/.local/bin")
+	test.Has(t, adoptFrom(ctx, home+"/.local/bin/shell"), "too long")
+	test.Has(t, os.Getenv("PATH"), "/usr/bin:/bin:"+home+"/.local/bin")
 }
 
 func TestLoginShellIsFoundWithoutTheVariable(t *testing.T) {
 	t.Setenv("SHELL", "")
-	equal(t, "a program", exists(loginShell(t.Context())), true)
+	test.Equal(t, "a program", exists(loginShell(t.Context())), true)
 }

@@ -7,6 +7,8 @@ import (
 	"io"
 	"net/http"
 	"testing"
+
+	"hecate/backend/test"
 )
 
 // echoHost stands in for a proxy, and connects to nothing.
@@ -16,6 +18,6 @@ func TestRequestsGoToTheProxy(t *testing.T) {
 	spec := newSpec(t)
 	spec.Proxy = echoHost
 	for _, with := range []func(context.Context, Spec) (host, error){startHost, startUnconfined} {
-		equal(t, "answer", sh(t, open(t, spec, with), "curl -sS http://packages.invalid/"), "proxied packages.invalid")
+		test.Equal(t, "answer", sh(t, open(t, spec, with), "curl -sS http://packages.invalid/"), "proxied packages.invalid")
 	}
 }

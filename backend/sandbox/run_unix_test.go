@@ -14,14 +14,16 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"hecate/backend/test"
 )
 
 // onEveryHost tests what holds with an OS sandbox and without one.
-func onEveryHost(t *testing.T, test func(*testing.T, *Box)) {
+func onEveryHost(t *testing.T, try func(*testing.T, *Box)) {
 	for name, with := range everyHost {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(t, open(t, newSpec(t), with))
+			try(t, open(t, newSpec(t), with))
 		})
 	}
 }
@@ -30,15 +32,15 @@ func onEveryHost(t *testing.T, test func(*testing.T, *Box)) {
 // that waits until every process that opened it for writing has ended.
 func lifeline(t *testing.T, workspace string) (awaitDeath func()) {
 	path := filepath.Join(workspace, "alive")
-	must(t, syscall.Mkfifo(path, 0o600))
+	test.OK(t, syscall.Mkfifo(path, 0o600))
 	pipe, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	must(t, err)
+	test.OK(t, err)
 	t.Cleanup(func() { pipe.Close() })
 	return func() {
 		t.Helper()
 		_ = pipe.SetReadDeadline(time.Now().Add(patience))
 		_, err := io.ReadAll(pipe)
-		must(t, err)
+		test.OK(t, err)
 	}
 }
 
@@ -51,7 +53,7 @@ func cancelOnOutput(t *testing.T, box *Box, script string) (string, Exit) {
 		out.Write(p)
 		cancel()
 	})})
-	must(t, err)
+	test.OK(t, err)
 	return out.String(), exit
 }
 
@@ -59,14 +61,14 @@ func TestCommandReportsItsStreamsAndCode(t *testing.T) {
 	onEveryHost(t, func(t *testing.T, box *Box) {
 		var stdout, stderr bytes.Buffer
 		exit, err := box.Run(t.Context(), Command{Argv: Shell("pwd; cat; echo bad >&2; exit 3"), Stdout: &stdout, Stderr: &stderr})
-		must(t, err)
-		equal(t, "exit", exit, Exit{Code: 3})
-		equal(t, "stdout", stdout.String(), box.workspace+"\n")
-		equal(t, "stderr", stderr.String(), "bad\n")
+		test.OK(t, err)
+		test.Equal(t, "exit", exit, Exit{Code: 3})
+		test.Equal(t, "stdout", stdout.String(), box.workspace+"\n")
+		test.Equal(t, "stderr", stderr.String(), "bad\n")
 
 		out, exit := attempt(t, box, "echo 1; echo 2 >&2; echo 3; kill -9 0")
-		equal(t, "one writer for both", out, "1\n2\n3")
-		equal(t, "killed", exit, Exit{Code: 137})
+		test.Equal(t, "one writer for both", out, "1\n2\n3")
+		test.Equal(t, "killed", exit, Exit{Code: 137})
 	})
 }
 
@@ -75,10 +77,10 @@ func TestCommandNeverWaitsForAPerson(t *testing.T) {
 	onHost(t, spec.Workspace, `git init -q; git config core.pager 'sleep 600'; git config core.editor 'sleep 600'
 		git config user.name Ada; git config user.email ada@example.com; git commit -q --allow-empty -m first`)
 	box := open(t, spec, startHost)
-	equal(t, "cat and a pager", sh(t, box, "cat; git --paginate log --format=%s"), "first")
+	test.Equal(t, "cat and a pager", sh(t, box, "cat; git --paginate log --format=%s"), "first")
 	for _, script := range []string{"git commit --allow-empty", "read word < /dev/tty", "printf 'url=https://example.invalid\\n' | git credential fill"} {
 		_, exit := attempt(t, box, script)
-		equal(t, script, exit.Code != 0 && !exit.TimedOut, true)
+		test.Equal(t, script, exit.Code != 0 && !exit.TimedOut, true)
 	}
 }
 
@@ -91,9 +93,9 @@ func TestUnstartableCommandIsAnExitNotAnError(t *testing.T) {
 			var stderr strings.Builder
 			c.Stderr = &stderr
 			exit, err := box.Run(t.Context(), c)
-			must(t, err)
-			equal(t, missing, exit, Exit{Code: 127})
-			equal(t, stderr.String(), strings.Contains(stderr.String(), missing), true)
+			test.OK(t, err)
+			test.Equal(t, missing, exit, Exit{Code: 127})
+			test.Equal(t, stderr.String(), strings.Contains(stderr.String(), missing), true)
 		}
 	})
 }
@@ -104,35 +106,35 @@ func TestEnvironmentHoldsNoSecret(t *testing.T) {
 	t.Setenv("PAGER", "decoy")
 	spec := newSpec(t)
 	spec.Proxy = echoHost
-	lacks(t, sh(t, open(t, spec, startHost), "env"), "decoy")
-	lacks(t, sh(t, open(t, spec, startUnconfined), "env"), "decoy")
+	test.Lacks(t, sh(t, open(t, spec, startHost), "env"), "decoy")
+	test.Lacks(t, sh(t, open(t, spec, startUnconfined), "env"), "decoy")
 }
 
 func TestAllOutputArrivesBeforeRunReturns(t *testing.T) {
 	onEveryHost(t, func(t *testing.T, box *Box) {
 		out := sh(t, box, "sleep 600 & seq 200000")
-		equal(t, "lines", strings.Count(out, "\n")+1, 200000)
+		test.Equal(t, "lines", strings.Count(out, "\n")+1, 200000)
 	})
 }
 
 func TestSurvivorKeepsWritingAfterRunReturns(t *testing.T) {
 	onEveryHost(t, func(t *testing.T, box *Box) {
 		var returned atomic.Bool
-		out := writerFunc(func([]byte) { equal(t, "written after the return", returned.Load(), false) })
+		out := writerFunc(func([]byte) { test.Equal(t, "written after the return", returned.Load(), false) })
 		script := "mkfifo go done; (read _ < go; seq 200000 && echo fine > done) &"
 		exit, err := box.Run(t.Context(), Command{Argv: Shell(script), Stdout: out})
 		returned.Store(true)
-		must(t, err)
-		equal(t, "exit", exit, Exit{Survivors: true})
-		equal(t, "the survivor's report", sh(t, box, "echo > go; cat done"), "fine")
+		test.OK(t, err)
+		test.Equal(t, "exit", exit, Exit{Survivors: true})
+		test.Equal(t, "the survivor's report", sh(t, box, "echo > go; cat done"), "fine")
 	})
 }
 
 func TestNoisySurvivorNeverHangsRun(t *testing.T) {
 	onEveryHost(t, func(t *testing.T, box *Box) {
 		exit, err := box.Run(t.Context(), Command{Argv: Shell("yes & exit 4"), Stdout: io.Discard})
-		must(t, err)
-		equal(t, "exit", exit, Exit{Code: 4, Survivors: true})
+		test.OK(t, err)
+		test.Equal(t, "exit", exit, Exit{Code: 4, Survivors: true})
 	})
 }
 
@@ -143,17 +145,17 @@ func TestCancelAsksFirstThenForcesAndSparesOtherSurvivors(t *testing.T) {
 		out, exit := cancelOnOutput(t, box,
 			`trap 'echo asked; exit 5' TERM; (trap '' TERM; exec 3> alive; echo ready; exec sleep 600) & wait`)
 		awaitDeath()
-		equal(t, "output", out, "ready\nasked\n")
-		equal(t, "cancelled", exit.Cancelled && !exit.TimedOut, true)
-		equal(t, "the earlier server", sh(t, box, "echo > ask; cat answer"), "serving")
+		test.Equal(t, "output", out, "ready\nasked\n")
+		test.Equal(t, "cancelled", exit.Cancelled && !exit.TimedOut, true)
+		test.Equal(t, "the earlier server", sh(t, box, "echo > ask; cat answer"), "serving")
 	})
 }
 
 func TestTimeoutIsNotACancel(t *testing.T) {
 	onEveryHost(t, func(t *testing.T, box *Box) {
 		exit, err := box.Run(t.Context(), Command{Argv: []string{"sleep", "600"}, Timeout: time.Millisecond})
-		must(t, err)
-		equal(t, "exit", exit, Exit{Code: 143, TimedOut: true})
+		test.OK(t, err)
+		test.Equal(t, "exit", exit, Exit{Code: 143, TimedOut: true})
 	})
 }
 
@@ -162,7 +164,7 @@ func TestCommandsRunConcurrently(t *testing.T) {
 		sh(t, box, "mkfifo meet")
 		var writer sync.WaitGroup
 		writer.Go(func() { attempt(t, box, "echo met > meet") })
-		equal(t, "output", sh(t, box, "cat meet"), "met")
+		test.Equal(t, "output", sh(t, box, "cat meet"), "met")
 		writer.Wait()
 	})
 }
@@ -173,12 +175,12 @@ func TestCloseEndsCommandsAndSurvivors(t *testing.T) {
 		sh(t, box, "exec 3> alive; sleep 600 &")
 		var closer sync.WaitGroup
 		exit, err := box.Run(t.Context(), Command{Argv: Shell("echo ready; exec sleep 600"), Stdout: writerFunc(func([]byte) {
-			closer.Go(func() { equal(t, "Close", box.Close(), nil) })
+			closer.Go(func() { test.Equal(t, "Close", box.Close(), nil) })
 		})})
-		must(t, err)
+		test.OK(t, err)
 		closer.Wait()
 		awaitDeath()
-		equal(t, "cancelled", exit.Cancelled, true)
+		test.Equal(t, "cancelled", exit.Cancelled, true)
 		if _, err := box.Run(t.Context(), Command{Argv: []string{"true"}}); err == nil {
 			t.Error("a closed Box ran a command")
 		}

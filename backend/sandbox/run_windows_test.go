@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/windows"
+
+	"hecate/backend/test"
 )
 
 // The test binary stands in for the programs that these tests run.
@@ -62,11 +64,11 @@ func act(role string) []string {
 func watch(t *testing.T, printed string) (awaitDeath func()) {
 	pid, _ := strconv.Atoi(strings.TrimSpace(printed))
 	process, err := windows.OpenProcess(windows.SYNCHRONIZE, false, uint32(pid))
-	equal(t, "finding "+printed, err, nil)
+	test.Equal(t, "finding "+printed, err, nil)
 	return func() {
 		defer func() { _ = windows.CloseHandle(process) }()
 		event, _ := windows.WaitForSingleObject(process, uint32(patience.Milliseconds()))
-		equal(t, "ended", event, windows.WAIT_OBJECT_0)
+		test.Equal(t, "ended", event, windows.WAIT_OBJECT_0)
 	}
 }
 
@@ -74,9 +76,9 @@ func TestCommandHasNoInputOrSecretAndReportsItsCode(t *testing.T) {
 	t.Setenv("DEPLOY_TOKEN", "decoy")
 	var stdout, stderr bytes.Buffer
 	exit, err := open(t, newSpec(t), startHost).Run(t.Context(), Command{Argv: act("echo"), Stdout: &stdout, Stderr: &stderr})
-	must(t, err)
-	equal(t, "code", exit.Code, 3)
-	equal(t, "streams", stdout.String()+"|"+stderr.String(), `read ""|bad`)
+	test.OK(t, err)
+	test.Equal(t, "code", exit.Code, 3)
+	test.Equal(t, "streams", stdout.String()+"|"+stderr.String(), `read ""|bad`)
 }
 
 func TestCancelEndsADetachedChild(t *testing.T) {
@@ -87,8 +89,8 @@ func TestCancelEndsADetachedChild(t *testing.T) {
 		awaitDeath = watch(t, string(p))
 		cancel()
 	})})
-	must(t, err)
-	equal(t, "exit", exit, Exit{Code: killedCode, Cancelled: true})
+	test.OK(t, err)
+	test.Equal(t, "exit", exit, Exit{Code: killedCode, Cancelled: true})
 	awaitDeath()
 }
 
@@ -96,30 +98,30 @@ func TestSurvivorNeverHangsRunAndEndsWithTheBox(t *testing.T) {
 	box := open(t, newSpec(t), startHost)
 	var out bytes.Buffer
 	exit, err := box.Run(t.Context(), Command{Argv: act("leave"), Stdout: &out})
-	must(t, err)
-	equal(t, "exit", exit, Exit{Survivors: true})
+	test.OK(t, err)
+	test.Equal(t, "exit", exit, Exit{Survivors: true})
 	defer watch(t, out.String())()
-	must(t, box.Close())
+	test.OK(t, box.Close())
 }
 
 func TestNothingSurvivesAKilledOwner(t *testing.T) {
 	owner := exec.Command(act("own")[0], act("own")[1:]...)
 	stdout, err := owner.StdoutPipe()
-	must(t, err)
-	must(t, owner.Start())
+	test.OK(t, err)
+	test.OK(t, owner.Start())
 	line, err := bufio.NewReader(stdout).ReadString('\n')
-	must(t, err)
+	test.OK(t, err)
 	defer watch(t, line)()
-	must(t, owner.Process.Kill())
+	test.OK(t, owner.Process.Kill())
 	_ = owner.Wait()
 }
 
 func TestTerminalTakesInputAndIsKilledWhole(t *testing.T) {
 	box := open(t, newSpec(t), startHost)
 	term := openTerminal(t, box, act("echo")[0], act("echo")[1:]...)
-	must(t, term.Write("hello\n"))
-	contains(t, ended(t, term).Output, `read "hello\r\n"bad`)
-	contains(t, ended(t, openTerminal(t, box, act("console")[0], act("console")[1:]...)).Output, "console: <nil> <nil>")
+	test.OK(t, term.Write("hello\n"))
+	test.Has(t, ended(t, term).Output, `read "hello\r\n"bad`)
+	test.Has(t, ended(t, openTerminal(t, box, act("console")[0], act("console")[1:]...)).Output, "console: <nil> <nil>")
 
 	term = openTerminal(t, box, act("leave")[0], act("leave")[1:]...)
 	defer watch(t, expect(t, term, "\n").Output)()
@@ -132,13 +134,13 @@ func TestLegacyCodePagesComeBackReadable(t *testing.T) {
 		for _, from := range []io.Reader{strings.NewReader(whole), iotest.OneByteReader(strings.NewReader(whole))} {
 			var got []byte
 			transcode(from, func(text []byte) { got = append(got, text...) }, page)
-			equal(t, "text", string(got), c[1]+"\r\né😀\n"+c[1])
+			test.Equal(t, "text", string(got), c[1]+"\r\né😀\n"+c[1])
 		}
 	}
 }
 
 func TestGitBashMakesNoFileNamedNul(t *testing.T) {
-	equal(t, "script", withoutNul(`a >nul 2> NUL; echo nul '>nul' &>"nul" > null`), `a >/dev/null 2> /dev/null; echo nul '>nul' &>/dev/null > null`)
+	test.Equal(t, "script", withoutNul(`a >nul 2> NUL; echo nul '>nul' &>"nul" > null`), `a >/dev/null 2> /dev/null; echo nul '>nul' &>/dev/null > null`)
 }
 
 func TestShellIsNamedAsTheOneThatRuns(t *testing.T) {
@@ -148,7 +150,7 @@ func TestShellIsNamedAsTheOneThatRuns(t *testing.T) {
 		{`cmd\git.exe`, "powershell", "5.1 (no &&"}, {`cmd\pwsh.exe`, "pwsh", "PowerShell 7"}, {`bin\bash.exe`, "bash", "Git Bash"},
 	} {
 		write(t, dir+`\`+step[0], "")
-		contains(t, findShell().run("true")[0], step[1])
-		contains(t, findShell().name, step[2])
+		test.Has(t, findShell().run("true")[0], step[1])
+		test.Has(t, findShell().name, step[2])
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"hecate/backend/fault"
+	"hecate/backend/test"
 )
 
 // ownerVariable makes the test binary a program that starts a Box on the
@@ -36,16 +37,9 @@ func TestMain(m *testing.M) {
 // patience only keeps a broken test from hanging.
 const patience = 2 * time.Minute
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func tempDir(t testing.TB) string {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	test.OK(t, err)
 	if runtime.GOOS == "windows" {
 		t.Cleanup(func() { removeByName(dir) })
 	}
@@ -66,16 +60,16 @@ func newSpec(t testing.TB) Spec { return Spec{Workspace: tempDir(t), StateDir: t
 func open(t testing.TB, spec Spec, with func(context.Context, Spec) (host, error)) *Box {
 	t.Helper()
 	box, err := start(t.Context(), spec, with)
-	must(t, err)
-	t.Cleanup(func() { must(t, box.Close()) })
+	test.OK(t, err)
+	t.Cleanup(func() { test.OK(t, box.Close()) })
 	return box
 }
 
 // write makes an executable file, and the folders above it.
 func write(t testing.TB, path, content string) {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(t, os.WriteFile(path, []byte(content), 0o755))
+	test.OK(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	test.OK(t, os.WriteFile(path, []byte(content), 0o755))
 }
 
 func read(path string) string {
@@ -87,7 +81,7 @@ func attempt(t testing.TB, box *Box, script string) (string, Exit) {
 	t.Helper()
 	var out bytes.Buffer
 	exit, err := box.Run(t.Context(), Command{Argv: Shell(script), Timeout: patience, Stdout: &out, Stderr: &out})
-	must(t, err)
+	test.OK(t, err)
 	return strings.TrimSpace(out.String()), exit
 }
 
@@ -111,20 +105,6 @@ func onHost(t testing.TB, dir, script string) string {
 		t.Fatalf("%s: %v\n%s", script, err, out)
 	}
 	return strings.TrimSpace(string(out))
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %#v, want %#v", what, got, want)
-	}
-}
-
-func lacks(t testing.TB, text, secret string) {
-	t.Helper()
-	if strings.Contains(text, secret) {
-		t.Errorf("found %q in:\n%s", secret, text)
-	}
 }
 
 type writerFunc func([]byte)
@@ -151,7 +131,7 @@ func TestWithoutASandboxURLsInACommandAreJudged(t *testing.T) {
 		"curl https://good.invalid/a": true, "git commit -m 'see https://bad.invalid'": true,
 		`true && echo $(curl "http://bad.invalid")`: false, "(iwr 'https://bad.invalid').Content": false,
 	} {
-		equal(t, script, box.VetURLs(script), want)
+		test.Equal(t, script, box.VetURLs(script), want)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"hecate/backend/test"
 )
 
 var pathRule = regexp.MustCompile(`(?m)^\((allow|deny) ([a-z* -]+) \((subpath|literal|prefix) "(.*)"\)\)$`)
@@ -32,7 +34,7 @@ func TestSeatbeltProfileKeepsTheRulesOnFiles(t *testing.T) {
 	v, err := newView(Spec{Workspace: home + "/share/store/work", StateDir: tempDir(t), Hidden: []string{home + "/share/store"},
 		guarded: []string{home + "/share/store/work/ci/hooks"},
 		Access:  Access{Folders: []Folder{{Path: home + "/docs"}, {home + "/share", true}}}})
-	must(t, err)
+	test.OK(t, err)
 	text := profile{view: v, repository: repository{v.workspace + "/.git", "."}}.String()
 	for path, want := range map[string][2]bool{
 		"share/store/work/a": {true, true}, "share/a": {true, true}, "docs/a": {true, false},
@@ -41,19 +43,19 @@ func TestSeatbeltProfileKeepsTheRulesOnFiles(t *testing.T) {
 		"share/store/work/.git/index.lock": {true, true}, "share/store/work/.git/refs/heads/main": {true, true},
 		"share/store/work/.git/config": {true, false}, "share/store/work/.git/hooks/pre-commit": {true, false}, "share/store/work/.git/commondir": {true, false},
 	} {
-		equal(t, path, [2]bool{permits(text, "file-read-data", home+"/"+path), permits(text, "file-write-data", home+"/"+path)}, want)
+		test.Equal(t, path, [2]bool{permits(text, "file-read-data", home+"/"+path), permits(text, "file-write-data", home+"/"+path)}, want)
 	}
-	equal(t, "moving the workspace", permits(text, "file-write-unlink", v.workspace), false)
-	equal(t, "moving the hooks", permits(text, "file-write-unlink", v.workspace+"/ci"), false)
+	test.Equal(t, "moving the workspace", permits(text, "file-write-unlink", v.workspace), false)
+	test.Equal(t, "moving the hooks", permits(text, "file-write-unlink", v.workspace+"/ci"), false)
 }
 
 func TestSeatbeltProfileAllowsTheTrustServiceOnlyWithANetwork(t *testing.T) {
 	p := profile{view: &view{mounts: map[string]mount{`/a") (b\`: {kind: readOnly, source: `/a") (b\`}}}, closedPorts: []int{8765}}
-	contains(t, p.String(), "(deny default)")
-	contains(t, p.String(), `(subpath "/a\") (b\\"))`)
-	contains(t, p.String(), `(deny network-outbound (remote ip "localhost:8765"))`)
-	lacks(t, p.String(), "trustd")
+	test.Has(t, p.String(), "(deny default)")
+	test.Has(t, p.String(), `(subpath "/a\") (b\\"))`)
+	test.Has(t, p.String(), `(deny network-outbound (remote ip "localhost:8765"))`)
+	test.Lacks(t, p.String(), "trustd")
 	p.online = true
-	contains(t, p.String(), `"com.apple.trustd.agent"`)
-	equal(t, "ways out", strings.Count(p.String(), "(allow network-outbound"), 1)
+	test.Has(t, p.String(), `"com.apple.trustd.agent"`)
+	test.Equal(t, "ways out", strings.Count(p.String(), "(allow network-outbound"), 1)
 }

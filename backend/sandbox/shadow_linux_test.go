@@ -3,6 +3,8 @@ package sandbox
 import (
 	"os"
 	"testing"
+
+	"hecate/backend/test"
 )
 
 // repoSpec has a workspace with one commit, and a user who has told Git their name.
@@ -18,9 +20,9 @@ func TestCommitReachesTheUsersRepositoryUnderTheirName(t *testing.T) {
 	write(t, os.Getenv("HOME")+"/.config/git/ignore", "private\n")
 	box := confine(t, spec)
 	sh(t, box, "git checkout -qb topic; touch b private; git add -A; git commit -qm second; touch c; git add c")
-	equal(t, "log", onHost(t, spec.Workspace, "git log -1 --format='%s %an %ae'"), `second Ada "A" L ada@example.com`)
-	equal(t, "status", onHost(t, spec.Workspace, "git status -sb"), "## topic\nA  c")
-	equal(t, "files", onHost(t, spec.Workspace, "git fsck --no-dangling; git ls-files"), "a\nb\nc")
+	test.Equal(t, "log", onHost(t, spec.Workspace, "git log -1 --format='%s %an %ae'"), `second Ada "A" L ada@example.com`)
+	test.Equal(t, "status", onHost(t, spec.Workspace, "git status -sb"), "## topic\nA  c")
+	test.Equal(t, "files", onHost(t, spec.Workspace, "git fsck --no-dangling; git ls-files"), "a\nb\nc")
 	sh(t, box, "git stash -q; git stash pop -q")
 	refused(t, box, "git commit")
 }
@@ -30,14 +32,14 @@ func TestFirstCommitWorksWithoutAnIdentity(t *testing.T) {
 	spec := newSpec(t)
 	onHost(t, spec.Workspace, "git init -q")
 	sh(t, confine(t, spec), "touch a; git add a; git commit -qm first")
-	equal(t, "author", onHost(t, spec.Workspace, "git status -s; git log -g --format=%an"), "Hecate")
+	test.Equal(t, "author", onHost(t, spec.Workspace, "git status -s; git log -g --format=%an"), "Hecate")
 }
 
 func TestUsersGitWorkShowsInARunningBox(t *testing.T) {
 	spec := repoSpec(t)
 	box := confine(t, spec)
 	onHost(t, spec.Workspace, "git checkout -qb theirs; touch b; git add b; git commit -qm second; git gc -q; git config my.key set")
-	equal(t, "inside", sh(t, box, "git status -sb; git log -1 --format=%s; git config my.key"), "## theirs\nsecond\nset")
+	test.Equal(t, "inside", sh(t, box, "git status -sb; git log -1 --format=%s; git config my.key"), "## theirs\nsecond\nset")
 	refused(t, box, "git config my.key planted")
 }
 
@@ -46,9 +48,9 @@ func TestStagingWaitsForTheUsersLock(t *testing.T) {
 	box := confine(t, spec)
 	write(t, spec.Workspace+"/.git/index.lock", "theirs")
 	sh(t, box, "touch b; git add b")
-	equal(t, "their lock", onHost(t, spec.Workspace, "cat .git/index.lock; rm .git/index.lock"), "theirs")
-	must(t, box.Close())
-	equal(t, "status", onHost(t, spec.Workspace, "git status -s"), "A  b")
+	test.Equal(t, "their lock", onHost(t, spec.Workspace, "cat .git/index.lock; rm .git/index.lock"), "theirs")
+	test.OK(t, box.Close())
+	test.Equal(t, "status", onHost(t, spec.Workspace, "git status -s"), "A  b")
 }
 
 func TestConflictedMergeCanBeFinishedInTheNextBox(t *testing.T) {
@@ -56,7 +58,7 @@ func TestConflictedMergeCanBeFinishedInTheNextBox(t *testing.T) {
 	first := confine(t, spec)
 	sh(t, first, "git checkout -qb topic; echo b > a; git commit -qam b; git checkout -q main; echo c > a; git commit -qam c")
 	refused(t, first, "git merge topic")
-	must(t, first.Close())
+	test.OK(t, first.Close())
 	sh(t, confine(t, spec), "echo d > a; git commit -qa")
 	onHost(t, spec.Workspace, "git rev-parse HEAD^2; test ! -e .git/MERGE_HEAD")
 }
@@ -78,8 +80,8 @@ func TestNothingPlantedInGitReachesTheUser(t *testing.T) {
 		before := onHost(t, spec.Workspace, listing)
 		box := confine(t, spec)
 		attempt(t, box, script)
-		must(t, box.Close())
-		equal(t, script, onHost(t, spec.Workspace, listing), before)
+		test.OK(t, box.Close())
+		test.Equal(t, script, onHost(t, spec.Workspace, listing), before)
 	}
 }
 
@@ -87,14 +89,14 @@ func TestMissingHooksFolderIsProtectedWithoutAPlaceholder(t *testing.T) {
 	spec := repoSpec(t)
 	before := onHost(t, spec.Workspace, "rm -rf .git/hooks .git/info; ls -A . .git")
 	refused(t, confine(t, spec), "mkdir -p .git/hooks && touch .git/hooks/pre-commit")
-	equal(t, "files", onHost(t, spec.Workspace, "ls -A . .git"), before)
+	test.Equal(t, "files", onHost(t, spec.Workspace, "ls -A . .git"), before)
 }
 
 func TestUsersHooksStillRun(t *testing.T) {
 	spec := repoSpec(t)
 	write(t, spec.Workspace+"/.git/hooks/pre-commit", "#!/bin/sh\necho lint failed; exit 1")
 	out, _ := attempt(t, confine(t, spec), "git commit --allow-empty -m second")
-	equal(t, "output", out, "lint failed")
+	test.Equal(t, "output", out, "lint failed")
 }
 
 func TestGitSettingsShowNoCredentials(t *testing.T) {
@@ -103,8 +105,8 @@ func TestGitSettingsShowNoCredentials(t *testing.T) {
 	onHost(t, spec.Workspace, `git remote add origin https://me:decoy@example.com/r
 		git config http.extraHeader decoy; git config core.excludesFile ~/secret`)
 	box := confine(t, spec)
-	lacks(t, sh(t, box, "git config --list; cat .git/config /etc/gitignore"), "decoy")
-	equal(t, "remote", sh(t, box, "git remote get-url origin"), "https://example.com/r")
+	test.Lacks(t, sh(t, box, "git config --list; cat .git/config /etc/gitignore"), "decoy")
+	test.Equal(t, "remote", sh(t, box, "git remote get-url origin"), "https://example.com/r")
 }
 
 func TestLinkedWorktreeCommitsAndLeavesTheMainCheckoutAlone(t *testing.T) {
@@ -118,18 +120,18 @@ func TestLinkedWorktreeCommitsAndLeavesTheMainCheckoutAlone(t *testing.T) {
 	sh(t, box, "touch b; git add b; git commit -qm second")
 	refused(t, box, "echo 'gitdir: planted' > .git || rm .git")
 	refused(t, box, "cat "+main+"/a")
-	equal(t, "the main index", read(main+"/.git/index"), index)
-	equal(t, "the worktree", onHost(t, spec.Workspace, "git status -sb; git log -1 --format=%s"), "## topic\nsecond")
-	equal(t, "the main checkout", onHost(t, main, "git status -sb; git log -1 --format=%s"), "## main\nfirst")
+	test.Equal(t, "the main index", read(main+"/.git/index"), index)
+	test.Equal(t, "the worktree", onHost(t, spec.Workspace, "git status -sb; git log -1 --format=%s"), "## topic\nsecond")
+	test.Equal(t, "the main checkout", onHost(t, main, "git status -sb; git log -1 --format=%s"), "## main\nfirst")
 }
 
 func TestSubmoduleWorksFromItsParentAndAsAWorkspace(t *testing.T) {
 	library, spec := repoSpec(t), repoSpec(t)
 	onHost(t, spec.Workspace, "git -c protocol.file.allow=always submodule -q add "+library.Workspace+" lib; git commit -qm lib")
-	equal(t, "the parent's status", sh(t, confine(t, spec), "git status -s"), "")
+	test.Equal(t, "the parent's status", sh(t, confine(t, spec), "git status -s"), "")
 	spec.Workspace += "/lib"
 	sh(t, confine(t, spec), "touch b; git add b; git commit -qm second")
-	equal(t, "log", onHost(t, spec.Workspace, "git status -s; git log -1 --format=%s"), "second")
+	test.Equal(t, "log", onHost(t, spec.Workspace, "git status -s; git log -1 --format=%s"), "second")
 }
 
 func TestPlantedGitFileOpensNoOtherRepository(t *testing.T) {
@@ -146,7 +148,7 @@ func TestReadOnlyBoxReadsGitAndChangesNothing(t *testing.T) {
 	spec := repoSpec(t)
 	spec.ReadOnly = true
 	box := confine(t, spec)
-	equal(t, "log", sh(t, box, "git status -s; git log --format=%s; touch /tmp/scratch"), "first")
+	test.Equal(t, "log", sh(t, box, "git status -s; git log --format=%s; touch /tmp/scratch"), "first")
 	refused(t, box, "touch b")
 	refused(t, box, "git branch planted || git checkout --detach")
 }
@@ -155,6 +157,6 @@ func TestGitInTheWorkspaceNeverRunsOnTheHost(t *testing.T) {
 	spec := repoSpec(t)
 	write(t, spec.Workspace+"/bin/git", "#!/bin/sh\necho ran > ran")
 	addToPath(t, spec.Workspace+"/bin")
-	equal(t, "identity", sh(t, confine(t, spec), "grep -c ada@example.com /etc/gitconfig"), "1")
-	equal(t, "the planted program", read(spec.Workspace+"/ran"), "")
+	test.Equal(t, "identity", sh(t, confine(t, spec), "grep -c ada@example.com /etc/gitconfig"), "1")
+	test.Equal(t, "the planted program", read(spec.Workspace+"/ran"), "")
 }

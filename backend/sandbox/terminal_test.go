@@ -6,21 +6,16 @@ import (
 	"testing"
 	"unicode"
 	"unicode/utf8"
-)
 
-func contains(t testing.TB, text, part string) {
-	t.Helper()
-	if !strings.Contains(text, part) {
-		t.Errorf("found no %q in:\n%s", part, text)
-	}
-}
+	"hecate/backend/test"
+)
 
 func openTerminal(t *testing.T, box *Box, command string, args ...string) *Terminal {
 	t.Helper()
 	argv, title, err := TerminalCommand(command, args)
-	must(t, err)
+	test.OK(t, err)
 	term, err := box.Open(TerminalSpec{Argv: argv, Title: title})
-	must(t, err)
+	test.OK(t, err)
 	return term
 }
 
@@ -45,7 +40,7 @@ func ended(t *testing.T, term *Terminal) TerminalOutput {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	term.Wait(ctx)
-	must(t, ctx.Err())
+	test.OK(t, ctx.Err())
 	return term.Read(0, MaxRetained, false)
 }
 
@@ -61,7 +56,7 @@ var screens = map[string]string{
 
 func TestOutputReadsAsText(t *testing.T) {
 	for raw, want := range screens {
-		equal(t, raw, plain([]byte(raw)), want)
+		test.Equal(t, raw, plain([]byte(raw)), want)
 	}
 }
 
@@ -74,7 +69,7 @@ func TestReadNeverSplitsAnEscapeCodeOrACharacter(t *testing.T) {
 		out := term.Read(next, 100, false)
 		text, next = text+out.Output, out.Next
 	}
-	equal(t, "text", text, "😀é\n")
+	test.Equal(t, "text", text, "😀é\n")
 }
 
 func FuzzPlainTextHoldsNoControls(f *testing.F) {
@@ -114,12 +109,12 @@ func typeIn(g inputGuard, text string, size int) (_ inputGuard, err error) {
 func TestDetachersAreRefusedHoweverTheInputIsSplit(t *testing.T) {
 	for i, script := range append(detaching[:len(detaching):len(detaching)], staying...) {
 		_, err := checkCommand([]string{"bash", "-c", script}, 0)
-		equal(t, "start of "+script, err != nil, i < len(detaching))
+		test.Equal(t, "start of "+script, err != nil, i < len(detaching))
 		for _, size := range []int{1, 3, MaxInput} {
 			g, err := typeIn(inputGuard{language: shellInput}, script+"\n", size)
-			equal(t, "input "+script, err != nil, i < len(detaching))
+			test.Equal(t, "input "+script, err != nil, i < len(detaching))
 			if err == nil {
-				equal(t, "left of "+script, g.pending, "")
+				test.Equal(t, "left of "+script, g.pending, "")
 			}
 		}
 	}
@@ -133,26 +128,26 @@ func TestOnlyInputThatIsCodeIsChecked(t *testing.T) {
 		"node -e 1 -i": interpreterInput, "python3 a.py -i": dataInput, "python3 -m http.server": dataInput, "node -e 1": dataInput, "perl -i a.pl": dataInput,
 	} {
 		got, err := checkCommand(strings.Fields(command), 0)
-		must(t, err)
-		equal(t, command, got, want)
+		test.OK(t, err)
+		test.Equal(t, command, got, want)
 	}
 	for code, refused := range map[string]bool{
 		"os.setsid()": true, "Popen(a, start_new_session" + strings.Repeat(" ", 99) + "=\nTrue)": true, "offsetsid = " + strings.Repeat("1", 99): false,
 	} {
 		g, err := typeIn(inputGuard{language: interpreterInput}, code, 1)
-		equal(t, code, err != nil, refused)
-		equal(t, "bounded", len(g.pending)+len(g.squeezed) <= 2*tailBytes+2, true)
+		test.Equal(t, code, err != nil, refused)
+		test.Equal(t, "bounded", len(g.pending)+len(g.squeezed) <= 2*tailBytes+2, true)
 	}
 }
 
 func TestUnfinishedShellInputIsBoundedAndFinishedInputIsNot(t *testing.T) {
 	lines := strings.Repeat("echo "+strings.Repeat("x", 999)+"\n", 70)
 	_, err := typeIn(inputGuard{language: shellInput}, lines, 4000)
-	must(t, err)
+	test.OK(t, err)
 	g, err := typeIn(inputGuard{language: shellInput}, "echo '"+lines, 4000)
-	contains(t, err.Error(), "too long")
+	test.Has(t, err.Error(), "too long")
 	_, err = g.admit("\x03true\n")
-	must(t, err)
+	test.OK(t, err)
 }
 
 func FuzzShellInputStaysBoundedAndChecked(f *testing.F) {
@@ -165,7 +160,7 @@ func FuzzShellInputStaysBoundedAndChecked(f *testing.F) {
 		if err != nil {
 			return
 		}
-		equal(t, "bounded", len(g.pending) <= min(len(text), MaxInput), true)
+		test.Equal(t, "bounded", len(g.pending) <= min(len(text), MaxInput), true)
 		if _, err := g.admit("\x03setsid x\n"); err == nil {
 			t.Error("what came before turned the check off")
 		}

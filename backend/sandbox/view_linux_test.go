@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"hecate/backend/test"
 )
 
 // newHome gives the test a home directory of its own.
@@ -14,7 +16,7 @@ func newHome(t testing.TB) string {
 	t.Setenv("HOME", home)
 	for _, name := range []string{"XDG_CONFIG_HOME", "GOENV", "GOPATH", "GOMODCACHE", "CARGO_HOME", "GIT_CONFIG_GLOBAL"} {
 		t.Setenv(name, "")
-		must(t, os.Unsetenv(name))
+		test.OK(t, os.Unsetenv(name))
 	}
 	return home
 }
@@ -31,8 +33,8 @@ func TestOnlyTheWorkspaceIsWritten(t *testing.T) {
 	sh(t, box, "echo x > made; echo x > ~/made")
 	refused(t, box, "echo x > "+outside+"/made")
 	refused(t, box, "test -w /usr || test -w /etc || test -w /proc/sys/kernel/hostname || test -w "+helperPath)
-	equal(t, "in the workspace", read(spec.Workspace+"/made"), "x\n")
-	equal(t, "in the home directory", read(home+"/made"), "")
+	test.Equal(t, "in the workspace", read(spec.Workspace+"/made"), "x\n")
+	test.Equal(t, "in the home directory", read(home+"/made"), "")
 }
 
 func TestHomeShowsItsToolchainsAndNothingElse(t *testing.T) {
@@ -48,9 +50,9 @@ func TestHomeShowsItsToolchainsAndNothingElse(t *testing.T) {
 	addToPath(t, home, filepath.Dir(home), home+"/.cargo/bin", home+"/.local/bin")
 
 	box := confine(t, newSpec(t))
-	equal(t, "the toolchains", sh(t, box, "listed; linked"), "listed-linked")
+	test.Equal(t, "the toolchains", sh(t, box, "listed; linked"), "listed-linked")
 	out, _ := attempt(t, box, "grep -R decoy ~")
-	lacks(t, out, "decoy")
+	test.Lacks(t, out, "decoy")
 	refused(t, box, "touch ~/.cargo/bin/planted")
 	refused(t, box, "test -e /etc/shadow || test -e /etc/ssh || test -e /etc/ssl/private")
 }
@@ -58,7 +60,7 @@ func TestHomeShowsItsToolchainsAndNothingElse(t *testing.T) {
 func TestLinkInTheWorkspaceWidensNothing(t *testing.T) {
 	spec, private := newSpec(t), tempDir(t)
 	write(t, private+"/secret", "decoy")
-	must(t, os.Symlink(private, spec.Workspace+"/bin"))
+	test.OK(t, os.Symlink(private, spec.Workspace+"/bin"))
 	addToPath(t, spec.Workspace+"/bin")
 	refused(t, confine(t, spec), "cat bin/secret")
 }
@@ -73,7 +75,7 @@ func TestHiddenFolderStaysHiddenWhereverItLies(t *testing.T) {
 
 	box := confine(t, spec)
 	out, _ := attempt(t, box, "grep -r decoy . "+tools)
-	lacks(t, out, "decoy")
+	test.Lacks(t, out, "decoy")
 	refused(t, box, "touch deep/data/planted")
 	refused(t, box, "mv deep elsewhere")
 	sh(t, box, "touch deep/beside")
@@ -84,7 +86,7 @@ func TestWorkspaceMayLieUnderAHiddenFolder(t *testing.T) {
 	write(t, data+"/store", "decoy")
 	write(t, data+"/workspaces/one/file", "mine")
 	box := confine(t, Spec{Workspace: data + "/workspaces/one", StateDir: data + "/sandbox", Hidden: []string{data}})
-	equal(t, "all that is visible", sh(t, box, "touch file; find "+data+" -type f"), data+"/workspaces/one/file")
+	test.Equal(t, "all that is visible", sh(t, box, "touch file; find "+data+" -type f"), data+"/workspaces/one/file")
 }
 
 func TestHomeAsTheWorkspaceKeepsItsKeys(t *testing.T) {
@@ -92,7 +94,7 @@ func TestHomeAsTheWorkspaceKeepsItsKeys(t *testing.T) {
 	spec.Workspace = newHome(t)
 	write(t, spec.Workspace+"/.ssh/key", "decoy")
 	refused(t, confine(t, spec), "cat .ssh/key")
-	equal(t, "files in the home", onHost(t, spec.Workspace, "ls -A"), ".ssh")
+	test.Equal(t, "files in the home", onHost(t, spec.Workspace, "ls -A"), ".ssh")
 }
 
 func TestCachesOutlastTheBoxAndLendTheUsersCrates(t *testing.T) {
@@ -101,9 +103,9 @@ func TestCachesOutlastTheBoxAndLendTheUsersCrates(t *testing.T) {
 	spec := newSpec(t)
 	first := confine(t, spec)
 	sh(t, first, "echo kept > $XDG_CACHE_HOME/entry")
-	must(t, first.Close())
+	test.OK(t, first.Close())
 	second := confine(t, spec)
-	equal(t, "the caches", sh(t, second, "cat $XDG_CACHE_HOME/entry $CARGO_HOME"+crate), "kept\ntheirs")
+	test.Equal(t, "the caches", sh(t, second, "cat $XDG_CACHE_HOME/entry $CARGO_HOME"+crate), "kept\ntheirs")
 	refused(t, second, "echo poison > $CARGO_HOME"+crate)
 }
 
@@ -112,10 +114,10 @@ func TestGoBuildsOfflineFromTheUsersModules(t *testing.T) {
 	var module bytes.Buffer
 	archive := zip.NewWriter(&module)
 	file, err := archive.Create("example.com/greet@v1.0.0/greet.go")
-	must(t, err)
+	test.OK(t, err)
 	_, err = file.Write([]byte("package greet\nconst Word = `hello`\n"))
-	must(t, err)
-	must(t, archive.Close())
+	test.OK(t, err)
+	test.OK(t, archive.Close())
 	write(t, versions+"v1.0.0.zip", module.String())
 	write(t, versions+"v1.0.0.mod", "module example.com/greet\n")
 
@@ -124,8 +126,8 @@ func TestGoBuildsOfflineFromTheUsersModules(t *testing.T) {
 	// It imports nothing standard, which would be slow to compile in an empty cache.
 	write(t, spec.Workspace+"/app.go", "package app\nimport `example.com/greet`\nconst Word = greet.Word\n")
 	out, exit := attempt(t, confine(t, spec), "go build -mod=mod ./...")
-	equal(t, out, exit, Exit{})
-	equal(t, "files in the project", onHost(t, spec.Workspace, "ls -Am"), "app.go, go.mod, go.sum")
+	test.Equal(t, out, exit, Exit{})
+	test.Equal(t, "files in the project", onHost(t, spec.Workspace, "ls -Am"), "app.go, go.mod, go.sum")
 }
 
 func TestNodeTestsPass(t *testing.T) {

@@ -8,19 +8,20 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func TestRetentionTakesAChatWholeOrNotAtAll(t *testing.T) {
 	model := mock.New(t, mock.Script(mock.Reply{Text: "Hello."}, mock.Calls(mock.Call{Name: "file_write", Arguments: `{"path":"a","content":"a"}`})))
 	b, ctx := newBench(t, append(model.Env(), noGates, "HECATE_RETENTION_DAYS=7")...), t.Context()
 	for _, mode := range []string{run.InPlace, run.Persistent} {
-		b.check(b.store.CreateChat(run.Chat{ID: mode, AgentID: run.OwnAgent, Provider: "mock", Model: "coder", Folder: t.TempDir(), WorkspaceMode: mode}))
+		test.OK(t, b.store.CreateChat(run.Chat{ID: mode, AgentID: run.OwnAgent, Provider: "mock", Model: "coder", Folder: t.TempDir(), WorkspaceMode: mode}))
 		for _, tools := range []bool{false, true} {
-			must(b.engine.StartTurn(ctx, engine.Turn{Chat: must(b.store.Chat(ctx, mode)), Tools: tools, Prompt: &run.Prompted{Text: "Go."}}, engine.Cause{}))
+			test.Must(b.engine.StartTurn(ctx, engine.Turn{Chat: test.Must(b.store.Chat(ctx, mode)), Tools: tools, Prompt: &run.Prompted{Text: "Go."}}, engine.Cause{}))
 			b.engine.Drain(ctx)
 		}
 	}
-	landed, unlanded := must(b.store.Segments(ctx, run.InPlace)), must(b.store.Segments(ctx, run.Persistent))
+	landed, unlanded := test.Must(b.store.Segments(ctx, run.InPlace)), test.Must(b.store.Segments(ctx, run.Persistent))
 	b.pass(6 * 24 * time.Hour)
 	b.wants(landed[0].ID, 1)
 	b.pass(2 * 24 * time.Hour)

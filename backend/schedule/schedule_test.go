@@ -6,20 +6,11 @@ import (
 	"testing"
 	"time"
 
-	"hecate/backend/config"
 	"hecate/backend/engine"
-	"hecate/backend/gateway"
 	"hecate/backend/run"
-	"hecate/backend/secret"
-	"hecate/backend/store"
+	"hecate/backend/test"
+	"hecate/backend/testbed"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // bench is a scheduler whose clock the test sets.
 type bench struct {
@@ -29,47 +20,37 @@ type bench struct {
 }
 
 func newBench(t *testing.T, environ ...string) *bench {
-	ctx, keys := t.Context(), secret.New("")
-	env := must(config.Read(append(environ, "HECATE_DATA_DIR="+t.TempDir())))
-	db := must(store.Open(ctx, env.SQLitePath, env.BackupDir()))
-	cfg := config.New(env, config.Defaults(), nil)
-	runs := must(engine.New(ctx, db, cfg, keys, must(gateway.New(ctx, db, cfg, keys, nil))))
-	b := &bench{Scheduler: New(db, runs, cfg), t: t, clock: time.Now().UTC().Truncate(time.Hour)}
+	bed := testbed.Open(t, append(environ, "HECATE_DATA_DIR="+t.TempDir()))
+	runs := test.Must(engine.New(t.Context(), bed.Store, bed.Config, bed.Keys, bed.Gateway))
+	b := &bench{Scheduler: New(bed.Store, runs, bed.Config), t: t, clock: time.Now().UTC().Truncate(time.Hour)}
 	b.now = func() time.Time { return b.clock }
-	t.Cleanup(func() { b.check(errors.Join(runs.Quit(), db.Close())) })
+	t.Cleanup(func() { test.OK(t, errors.Join(runs.Quit(), bed.Close())) })
 	return b
 }
 
-func (b *bench) check(err error) {
-	b.t.Helper()
-	if err != nil {
-		b.t.Fatal(err)
-	}
-}
-
 func (b *bench) task(mode string) string {
-	return must(b.engine.CreateTask(run.Spec{Kind: run.File, FilePath: "log", FileContent: "x", WorkingDirectory: b.t.TempDir(), WorkspaceMode: mode})).ID
+	return test.Must(b.engine.CreateTask(run.Spec{Kind: run.File, FilePath: "log", FileContent: "x", WorkingDirectory: b.t.TempDir(), WorkspaceMode: mode})).ID
 }
 
 func (b *bench) scheduled(timing run.Timing) string {
 	id := b.task(run.InPlace)
-	b.check(b.Set(id, timing))
+	test.OK(b.t, b.Set(id, timing))
 	return id
 }
 
 func (b *bench) pass(d time.Duration) {
 	b.clock = b.clock.Add(d)
-	must(b.tick(b.t.Context()))
+	test.Must(b.tick(b.t.Context()))
 	b.engine.Drain(b.t.Context())
 }
 
 func (b *bench) wants(taskID string, runs int, history ...string) {
 	b.t.Helper()
 	var got []string
-	for _, o := range slices.Backward(must(b.store.Occurrences(b.t.Context(), taskID, "", 50))) {
+	for _, o := range slices.Backward(test.Must(b.store.Occurrences(b.t.Context(), taskID, "", 50))) {
 		got = append(got, o.Status)
 	}
-	if made := len(must(b.store.Runs(b.t.Context(), taskID))); made != runs || !slices.Equal(got, history) {
+	if made := len(test.Must(b.store.Runs(b.t.Context(), taskID))); made != runs || !slices.Equal(got, history) {
 		b.t.Fatalf("%d runs from %v, want %d from %v", made, got, runs, history)
 	}
 }
@@ -101,7 +82,7 @@ func TestAScheduleForOnceTurnsItselfOff(t *testing.T) {
 	id := b.scheduled(run.Timing{Kind: "once", Timezone: "UTC", Enabled: true, RunAt: b.clock.Add(time.Hour)})
 	b.pass(2 * time.Hour)
 	b.pass(48 * time.Hour)
-	if b.wants(id, 1, "started"); must(b.store.Schedule(t.Context(), id)).Enabled {
+	if b.wants(id, 1, "started"); test.Must(b.store.Schedule(t.Context(), id)).Enabled {
 		t.Error("it is still on")
 	}
 }
@@ -111,9 +92,9 @@ func TestACrashAroundAFireNeitherLosesNorRepeatsIt(t *testing.T) {
 		b := newBench(t, noGates)
 		id := b.scheduled(cronIn("UTC", "0 * * * *"))
 		b.clock = b.clock.Add(time.Hour)
-		must(b.claimDue(t.Context()))
+		test.Must(b.claimDue(t.Context()))
 		if runStarted {
-			must(b.startOnce(t.Context(), must(b.store.Claims(t.Context()))[0]))
+			test.Must(b.startOnce(t.Context(), test.Must(b.store.Claims(t.Context()))[0]))
 			b.engine.Drain(t.Context())
 		}
 		b.pass(time.Minute)
@@ -125,7 +106,7 @@ func TestRetentionSparesScheduledTasksAndWorkThatExistsNowhereElse(t *testing.T)
 	b := newBench(t, noGates, "HECATE_RETENTION_DAYS=7")
 	old, isolated, scheduled := b.task(run.InPlace), b.task(run.Persistent), b.scheduled(run.Timing{Kind: "once", Timezone: "UTC", Enabled: true, RunAt: b.clock.AddDate(1, 0, 0)})
 	for _, id := range []string{old, isolated, scheduled} {
-		must(b.engine.Start(t.Context(), id, engine.Cause{}))
+		test.Must(b.engine.Start(t.Context(), id, engine.Cause{}))
 	}
 	b.pass(6 * 24 * time.Hour)
 	b.wants(old, 1)

@@ -8,13 +8,14 @@ import (
 
 	"hecate/backend/fault"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func cronIn(zone, expression string) run.Timing {
 	return run.Timing{Kind: "cron", Timezone: zone, Cron: expression, Enabled: true}
 }
 
-func at(text string) time.Time { return must(time.Parse(time.RFC3339, text)) }
+func at(text string) time.Time { return test.Must(time.Parse(time.RFC3339, text)) }
 
 func upcoming(timing run.Timing, from time.Time, count int) ([]time.Time, error) {
 	return (&Scheduler{now: func() time.Time { return from }}).Upcoming(timing, count)
@@ -32,7 +33,7 @@ func TestAChangeOfTheClocksNeitherSkipsNorDoublesARun(t *testing.T) {
 		{"America/Santiago", "0 0 * * *", "2024-09-07T12:00:00Z", []string{"2024-09-08T04:00:00Z", "2024-09-09T03:00:00Z"}},
 		{"UTC", "0 9 * * 6-7", "2027-01-01T00:00:00Z", []string{"2027-01-02T09:00:00Z", "2027-01-03T09:00:00Z", "2027-01-09T09:00:00Z"}},
 	} {
-		fires := must(upcoming(cronIn(c.zone, c.cron), at(c.from), len(c.want)))
+		fires := test.Must(upcoming(cronIn(c.zone, c.cron), at(c.from), len(c.want)))
 		if !slices.EqualFunc(fires, c.want, func(got time.Time, want string) bool { return got.Equal(at(want)) }) {
 			t.Errorf("%q in %s from %s: got %v, want %v", c.cron, c.zone, c.from, fires, c.want)
 		}
@@ -42,10 +43,10 @@ func TestAChangeOfTheClocksNeitherSkipsNorDoublesARun(t *testing.T) {
 func TestADailyScheduleFiresOnceOnEachDayOfAYear(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, name := range []string{"America/New_York", "Europe/London", "Australia/Lord_Howe", "America/Santiago", "Africa/Cairo", "Asia/Kathmandu"} {
-		zone := must(time.LoadLocation(name))
+		zone := test.Must(time.LoadLocation(name))
 		for hour := range 4 {
 			expression := time.Date(0, 1, 1, hour, random.IntN(60), 0, 0, time.UTC).Format("4 15 * * *")
-			for day, fire := range must(upcoming(cronIn(name, expression), time.Date(2024, 12, 31, 12, 0, 0, 0, zone), 365)) {
+			for day, fire := range test.Must(upcoming(cronIn(name, expression), time.Date(2024, 12, 31, 12, 0, 0, 0, zone), 365)) {
 				if fire.In(zone).YearDay() != day+1 {
 					t.Fatalf("%q in %s: fire %d is at %v", expression, name, day+1, fire.In(zone))
 				}

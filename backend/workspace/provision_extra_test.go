@@ -8,18 +8,10 @@ import (
 	"testing"
 
 	"hecate/backend/fault"
+	"hecate/backend/test"
 )
 
 const listFiles = `find . -name .git -prune -o ! -type d -print | LC_ALL=C sort | tr '\n' ' '`
-
-func says(t *testing.T, notes string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(notes, part) {
-			t.Errorf("the notes lack %q:\n%s", part, notes)
-		}
-	}
-}
 
 func TestDependenciesComeAlongAndSecretsOnlyByChoice(t *testing.T) {
 	const project = `mkdir -p node_modules/pkg out vendor; printf '.env\nnode_modules\nout\nvendor\n' > .gitignore; touch tracked.pem
@@ -36,11 +28,11 @@ func TestDependenciesComeAlongAndSecretsOnlyByChoice(t *testing.T) {
 		{Source{Dir: plain}, ".gitignore node_modules/pkg/ca.pem node_modules/self out/a out/b vendor/v", "come along: node_modules."},
 	} {
 		dest, notes := provision(t, c.from)
-		same(t, "files", strings.TrimSpace(strings.ReplaceAll(sh(t, dest, listFiles), "./", "")), c.files)
-		same(t, "shared inodes, and links into the source", sh(t, dest, "find . -type f -links +1 -o -lname '/*'"), "")
-		says(t, notes, c.note)
+		test.Equal(t, "files", strings.TrimSpace(strings.ReplaceAll(sh(t, dest, listFiles), "./", "")), c.files)
+		test.Equal(t, "shared inodes, and links into the source", sh(t, dest, "find . -type f -links +1 -o -lname '/*'"), "")
+		test.Has(t, notes, c.note)
 		foreseen, err := Foresee(t.Context(), c.from, dest)
-		same(t, "the preview", fmt.Sprint(strings.Join(foreseen.Notes, "\n"), err), notes+"<nil>")
+		test.Equal(t, "the preview", fmt.Sprint(strings.Join(foreseen.Notes, "\n"), err), notes+"<nil>")
 	}
 }
 
@@ -49,7 +41,7 @@ func TestWhatTheUserIgnoresOrKeepsSecretStaysOutOfCommits(t *testing.T) {
 		printf 'node_modules/\n*.log\n!/apps/web/kept.log\n/apps/*/dist\n/other/b\n/c\n**/gen/x\n' > ../../.gitignore; echo web/local > ../.gitignore
 		git add ../..; git commit -qm first; touch 'a [1].key'`)
 	dest, _ := provision(t, Source{Dir: filepath.Join(source, "apps", "web"), Chosen: []string{"a [1].key"}})
-	same(t, "what would be committed", sh(t, dest, `ls *.key node_modules/m >/dev/null; mkdir gen; touch b c x.log kept.log x.tmp dist local gen/x
+	test.Equal(t, "what would be committed", sh(t, dest, `ls *.key node_modules/m >/dev/null; mkdir gen; touch b c x.log kept.log x.tmp dist local gen/x
 		git status --porcelain`), "?? b\n?? c\n?? kept.log\n")
 }
 
@@ -57,8 +49,8 @@ func TestDependencyFolderOverTheBudgetIsLeftOutWhole(t *testing.T) {
 	source := folder(t, `mkdir -p a/node_modules b/node_modules; touch a/node_modules/small b/node_modules/small
 		dd if=/dev/null of=a/node_modules/huge bs=1048576 seek=1025`)
 	dest, notes := provision(t, Source{Dir: source})
-	same(t, "files", sh(t, dest, "find . | sort"), ".\n./a\n./b\n./b/node_modules\n./b/node_modules/small\n")
-	says(t, notes, "for their size: a/node_modules.")
+	test.Equal(t, "files", sh(t, dest, "find . | sort"), ".\n./a\n./b\n./b/node_modules\n./b/node_modules/small\n")
+	test.Has(t, notes, "for their size: a/node_modules.")
 }
 
 func TestVirtualEnvironmentRunsTheCopysCode(t *testing.T) {
@@ -66,21 +58,21 @@ func TestVirtualEnvironmentRunsTheCopysCode(t *testing.T) {
 		echo $PWD/src > $(echo .venv/lib/*/site-packages)/app.pth
 		printf '#!%s/.venv/bin/python\nimport app, sys; print(app.__file__, sys.prefix)\n' $PWD > .venv/bin/tool; chmod +x .venv/bin/tool`)
 	dest, _ := provision(t, Source{Dir: source})
-	same(t, "the tool", sh(t, dest, ". .venv/bin/activate; tool"), dest+"/src/app.py "+dest+"/.venv\n")
+	test.Equal(t, "the tool", sh(t, dest, ". .venv/bin/activate; tool"), dest+"/src/app.py "+dest+"/.venv\n")
 	notes, err := Provision(t.Context(), Source{Dir: source}, filepath.Join(t.TempDir(), "with space"))
-	says(t, fmt.Sprint(notes, err), "would not work here: .venv.")
+	test.Has(t, fmt.Sprint(notes, err), "would not work here: .venv.")
 }
 
 func TestBorrowedObjectsAreReadOnlyAndOutliveTheSourcesGC(t *testing.T) {
 	source := folder(t, history+"git gc -q\n"+dirty)
 	want := sh(t, source, describe)
 	dest, _ := provision(t, Source{Dir: source, Borrow: true})
-	same(t, "where links are", sh(t, dest, "find . -type f -links +1 | cut -d/ -f2-5 | uniq"), ".git/objects/info/borrowed\n")
-	same(t, "writable links", sh(t, dest, "find . -type f -links +1 -perm /222"), "")
+	test.Equal(t, "where links are", sh(t, dest, "find . -type f -links +1 | cut -d/ -f2-5 | uniq"), ".git/objects/info/borrowed\n")
+	test.Equal(t, "writable links", sh(t, dest, "find . -type f -links +1 -perm /222"), "")
 	again, _ := provision(t, Source{Dir: dest, Borrow: true})
 	sh(t, source, "git checkout -qf --orphan none; git rm -qrf .; git branch -D main work; git tag -d v1; git reflog expire --all --expire=now; git gc -q --prune=now")
-	same(t, "the copy", sh(t, dest, "git gc -q --prune=now\n"+describe), want)
-	same(t, "a copy of the copy", sh(t, again, describe), want)
+	test.Equal(t, "the copy", sh(t, dest, "git gc -q --prune=now\n"+describe), want)
+	test.Equal(t, "a copy of the copy", sh(t, again, describe), want)
 }
 
 func TestCopiedIndexIsFreshAndHidesNoEdit(t *testing.T) {
@@ -89,7 +81,7 @@ func TestCopiedIndexIsFreshAndHidesNoEdit(t *testing.T) {
 		source := folder(t, variant+`; for f in a bb ccc edited; do echo one > $f; done; touch -t 202001010000 *; git add .; git commit -qm first
 			touch later; git add -N later; echo two > new; touch -r edited new; mv new edited`)
 		dest, _ := provision(t, Source{Dir: source})
-		same(t, variant, sh(t, dest, "git diff-files --name-only; git fsck"), "edited\nlater\n")
+		test.Equal(t, variant, sh(t, dest, "git diff-files --name-only; git fsck"), "edited\nlater\n")
 	}
 }
 
@@ -121,8 +113,8 @@ func TestSubmodulesAreFilledAtTheirPinsOrReported(t *testing.T) {
 		c.from.Dir = filepath.Join(parent, c.from.Dir)
 		dest, notes := provision(t, c.from)
 		sh(t, parent, "rm -rf ./* ~/lib ~/inner")
-		same(t, c.name, sh(t, dest, c.check), c.want)
-		says(t, notes, c.note)
+		test.Equal(t, c.name, sh(t, dest, c.check), c.want)
+		test.Has(t, notes, c.note)
 	}
 }
 
@@ -155,7 +147,7 @@ func TestPathSwappedForALinkMidwayLeadsNowhere(t *testing.T) {
 		if refused && err == nil {
 			t.Errorf("%s: the workspace was made", swap)
 		}
-		same(t, swap, sh(t, top, "ls -A outside; grep -rl private task aside 2>/dev/null | grep -v -e ^aside/data -e ^task/b.txt || true; find . -type d -name '*.partial'"), "b.txt\n")
+		test.Equal(t, swap, sh(t, top, "ls -A outside; grep -rl private task aside 2>/dev/null | grep -v -e ^aside/data -e ^task/b.txt || true; find . -type d -name '*.partial'"), "b.txt\n")
 	}
 	top := folder(t, "mkdir outside; ln -s outside task")
 	if _, err := Provision(t.Context(), Source{}, filepath.Join(top, "task", "run")); !fault.Is(err, fault.Workspace) {

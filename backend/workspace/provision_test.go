@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"hecate/backend/fault"
+	"hecate/backend/test"
 )
 
 const (
@@ -32,27 +33,20 @@ func provision(t *testing.T, from Source) (dest, notes string) {
 	return dest, strings.Join(said, "\n")
 }
 
-func same(t *testing.T, what, got, want string) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s:\n%s\nwant:\n%s", what, got, want)
-	}
-}
-
 func TestProvisionStartsFromWhatTheUserSees(t *testing.T) {
 	source := folder(t, history+dirty)
 	const fingerprint = "find . -exec ls -ldi {} +; find . -type f -exec cksum {} +"
 	want := sh(t, source, describe)
 	before := sh(t, source, fingerprint)
 	dest, notes := provision(t, Source{Dir: source})
-	same(t, "the source", sh(t, source, fingerprint), before)
+	test.Equal(t, "the source", sh(t, source, fingerprint), before)
 	if !strings.Contains(notes, "work at ") || !strings.Contains(notes, "secrets: .env.\nLeft out because Git ignores them: out.") {
 		t.Errorf("notes = %q", notes)
 	}
-	same(t, "shared or ignored files", sh(t, dest, "find . -type f -links +1 -o -name .env -o -name out"), "")
+	test.Equal(t, "shared or ignored files", sh(t, dest, "find . -type f -links +1 -o -name .env -o -name out"), "")
 	sh(t, source, "rm -rf .git ~/.gitconfig")
-	same(t, "the copy, with the source gone", sh(t, dest, describe), want)
-	same(t, "the author of a commit", sh(t, dest, "git commit -qam third; git log -1 --format=%an"), "Ada\n")
+	test.Equal(t, "the copy, with the source gone", sh(t, dest, describe), want)
+	test.Equal(t, "the author of a commit", sh(t, dest, "git commit -qam third; git log -1 --format=%an"), "Ada\n")
 }
 
 func TestProvisionStandsAloneWhateverTheSourceLeansOn(t *testing.T) {
@@ -61,7 +55,7 @@ func TestProvisionStandsAloneWhateverTheSourceLeansOn(t *testing.T) {
 		want := sh(t, parent, "cd derived\n"+strings.Replace(describe, " %D", "", 1))
 		dest, _ := provision(t, Source{Dir: filepath.Join(parent, "derived")})
 		sh(t, parent, "rm -rf main derived")
-		same(t, derive, sh(t, dest, strings.Replace(describe, " %D", "", 1)), want)
+		test.Equal(t, derive, sh(t, dest, strings.Replace(describe, " %D", "", 1)), want)
 	}
 }
 
@@ -90,10 +84,10 @@ func TestProvisionTakesEveryKindOfFolder(t *testing.T) {
 			c.from.Skip[i] = filepath.Join(source, skip)
 		}
 		dest, _ := provision(t, c.from)
-		same(t, c.name, sh(t, dest, c.check), c.want)
+		test.Equal(t, c.name, sh(t, dest, c.check), c.want)
 	}
 	dest, _ := provision(t, Source{})
-	same(t, "no source", sh(t, dest, "ls -A"), "")
+	test.Equal(t, "no source", sh(t, dest, "ls -A"), "")
 }
 
 func TestProvisionRunsNoFilterOrHook(t *testing.T) {
@@ -125,11 +119,11 @@ func TestProvisionIsWholeOrAbsent(t *testing.T) {
 	if _, err := Provision(cancelled, Source{Dir: repo}, dest); !errors.Is(err, context.Canceled) {
 		t.Errorf("cancelled: %v", err)
 	}
-	same(t, "after the failures", sh(t, parent, "ls -A; mkdir run.partial; touch run.partial/stale"), "")
+	test.Equal(t, "after the failures", sh(t, parent, "ls -A; mkdir run.partial; touch run.partial/stale"), "")
 	if _, err := Provision(t.Context(), Source{Dir: repo}, dest); err != nil {
 		t.Fatal(err)
 	}
-	same(t, "after a crash", sh(t, parent, "ls -A; find . -name stale"), "run\n")
+	test.Equal(t, "after a crash", sh(t, parent, "ls -A; find . -name stale"), "run\n")
 }
 
 func TestRemoveDeletesReadOnlyFoldersAndFollowsNoLink(t *testing.T) {

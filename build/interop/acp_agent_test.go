@@ -12,6 +12,7 @@ import (
 
 	"hecate/backend/run"
 	"hecate/backend/store"
+	"hecate/build/served"
 )
 
 func acpx(t *testing.T, env []string, folder string, args ...string) (string, int) {
@@ -29,7 +30,7 @@ func TestAcpxDrivesOurAgentThroughARejectedAndAnApprovedEdit(t *testing.T) {
 	h, folder := startHecate(t, writesHello(t).Env()...), t.TempDir()
 	file := filepath.Join(folder, "hello.txt")
 	output, _ := acpx(t, h.env, folder, "--deny-all", "exec", "Say hello")
-	if _, err := os.Stat(file); err == nil || get[[]store.Question](t, h, "/approvals")[0].Status != run.Rejected {
+	if _, err := os.Stat(file); err == nil || served.Get[[]store.Question](t, h.Client, "/approvals")[0].Status != run.Rejected {
 		t.Fatalf("the edit was not rejected:\n%s", output)
 	}
 	output, code := acpx(t, h.env, folder, "--approve-all", "exec", "Say hello")
@@ -37,7 +38,7 @@ func TestAcpxDrivesOurAgentThroughARejectedAndAnApprovedEdit(t *testing.T) {
 	if code != 0 || string(content) != "hello\n" || !strings.Contains(output, `"newText":"hello\n"`) || !strings.Contains(output, `"stopReason":"end_turn"`) {
 		t.Fatalf("acpx exited with %d, and the file holds %q:\n%s", code, content, output)
 	}
-	if task := get[[]run.Task](t, h, "/tasks")[0]; task.Status != run.Completed || task.OriginKind != run.OriginChat {
+	if task := served.Get[[]run.Task](t, h.Client, "/tasks")[0]; task.Status != run.Completed || task.OriginKind != run.OriginChat {
 		t.Errorf("the app has %+v", task)
 	}
 }
@@ -50,7 +51,7 @@ func TestAcpxKeepsASessionAcrossProcessesWithNoAppOpen(t *testing.T) {
 		if code != 0 || (args[0] != "sessions" && !strings.Contains(output, "session/resume")) {
 			t.Fatalf("%q exited with %d:\n%s", args, code, output)
 		}
-		await(t, "acpx to let the agent go", func() bool { return exec.Command("pgrep", "-f", "acp serve|queue-owner").Run() != nil })
+		served.Await(t, "acpx to let the agent go", func() bool { return exec.Command("pgrep", "-f", "acp serve|queue-owner").Run() != nil })
 	}
 	if last := model.Latest(); last.Last() != "Again" || !strings.Contains(last.Body, "Say hello") {
 		t.Errorf("the model was sent %s", last.Body)

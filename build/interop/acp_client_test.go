@@ -17,6 +17,8 @@ import (
 	"hecate/backend/chat"
 	"hecate/backend/engine"
 	"hecate/backend/run"
+	"hecate/backend/test"
+	"hecate/build/served"
 )
 
 // vendor is how to point a real agent at the mock, whose address stands for $M.
@@ -79,24 +81,24 @@ func startVendor(t *testing.T, v vendor) *vendorChat {
 	t.Cleanup(server.Close)
 	fill := strings.NewReplacer("$M", server.URL).Replace
 	for name, text := range v.files {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(home, name)), 0o700))
-		must(t, os.WriteFile(filepath.Join(home, name), []byte(fill(text)), 0o600))
+		test.OK(t, os.MkdirAll(filepath.Dir(filepath.Join(home, name)), 0o700))
+		test.OK(t, os.WriteFile(filepath.Join(home, name), []byte(fill(text)), 0o600))
 	}
 	c.hecate = startHecate(t, append(strings.Fields(fill(v.env+" HTTP_PROXY=$M HTTPS_PROXY=$M NO_PROXY=127.0.0.1,localhost")), "HOME="+home)...)
-	c.path = "/chat/sessions/" + post[chat.Session](t, c.hecate, "/chat/sessions", map[string]string{"agent_id": v.id, "workspace": c.folder}).ID
+	c.path = "/chat/sessions/" + served.Post[chat.Session](t, c.hecate.Client, "/chat/sessions", map[string]string{"agent_id": v.id, "workspace": c.folder}).ID
 	return c
 }
 
 func (c *vendorChat) send(text string) {
-	post[chat.Session](c.t, c.hecate, c.path+"/messages?wait=false", map[string]string{"content": text})
+	served.Post[chat.Session](c.t, c.hecate.Client, c.path+"/messages?wait=false", map[string]string{"content": text})
 }
 
 // rest waits until the turn ends or asks, and gives its answer so far.
 func (c *vendorChat) rest(want ...run.Status) run.ChatMessage {
 	c.t.Helper()
 	var s chat.Session
-	await(c.t, "the turn", func() bool {
-		s = get[chat.Session](c.t, c.hecate, c.path)
+	served.Await(c.t, "the turn", func() bool {
+		s = served.Get[chat.Session](c.t, c.hecate.Client, c.path)
 		return s.Status.Ended() || s.Status == run.Awaiting
 	})
 	last := s.Messages[len(s.Messages)-1]
@@ -120,8 +122,8 @@ func (c *vendorChat) create(name, tool, decision string, ends ...run.Status) run
 	c.model.with(func() { c.model.tool, c.model.arguments, _ = strings.Cut(fmt.Sprintf(tool, subject), " ") })
 	c.send("Make the file " + name)
 	c.rest(run.Awaiting)
-	asked := get[[]api.ChatApproval](c.t, c.hecate, c.path+"/approvals?status=pending")[0]
-	review := get[engine.Review](c.t, c.hecate, "/tasks/"+asked.TaskID+"/approvals/"+asked.ID+"/review")
+	asked := served.Get[[]api.ChatApproval](c.t, c.hecate.Client, c.path+"/approvals?status=pending")[0]
+	review := served.Get[engine.Review](c.t, c.hecate.Client, "/tasks/"+asked.TaskID+"/approvals/"+asked.ID+"/review")
 	got := review.Calls[0].Preview.Command
 	for _, change := range review.Calls[0].Preview.Changes {
 		got += change.Diff
@@ -129,7 +131,7 @@ func (c *vendorChat) create(name, tool, decision string, ends ...run.Status) run
 	if got != want || asked.ToolKind != kind || c.has(name) {
 		c.t.Errorf("it asks for %s %q (%s); made already: %v", asked.ToolKind, got, review.Calls[0].Arguments, c.has(name))
 	}
-	post[api.ChatApproval](c.t, c.hecate, c.path+"/approvals/"+asked.ID+"/resolve", acp.AgentDecision{Decision: decision})
+	served.Post[api.ChatApproval](c.t, c.hecate.Client, c.path+"/approvals/"+asked.ID+"/resolve", acp.AgentDecision{Decision: decision})
 	return c.rest(ends...)
 }
 
@@ -157,7 +159,7 @@ func TestRealAgentsTakeAPromptAnApprovalARejectionACancelAndARewind(t *testing.T
 			if answer := c.rest(run.Completed); !strings.Contains(answer.Content, vendorAnswer) {
 				t.Error("the model's answer is missing")
 			}
-			session := get[acp.AgentSession](t, c.hecate, c.path+"/agent")
+			session := served.Get[acp.AgentSession](t, c.hecate.Client, c.path+"/agent")
 			t.Logf("%+v, with %d commands", session.Info, len(session.Commands))
 			for _, option := range session.Options {
 				t.Logf("%s is %s, of %d, by %s", option.ID, option.Value, len(option.Choices), option.Method)
@@ -179,28 +181,28 @@ func TestRealAgentsTakeAPromptAnApprovalARejectionACancelAndARewind(t *testing.T
 			other := mode.Choices[slices.IndexFunc(mode.Choices, func(choice acp.AgentChoice) bool {
 				return choice.Value != mode.Value && (choice.Value != "plan" || len(mode.Choices) == 2) // planning takes the shell away
 			})].Value
-			post[chat.Session](t, c.hecate, c.path+"/config-options/mode", map[string]string{"value": other})
+			served.Post[chat.Session](t, c.hecate.Client, c.path+"/config-options/mode", map[string]string{"value": other})
 
 			c.model.with(func() { c.model.hang = true })
 			c.send("Think for a long time.")
-			await(t, "the model's call", func() (hanging bool) {
+			served.Await(t, "the model's call", func() (hanging bool) {
 				c.model.with(func() { hanging = c.model.hanging })
 				return hanging
 			})
 			before := c.working()
-			post[chat.Session](t, c.hecate, c.path+"/cancel", nil)
+			served.Post[chat.Session](t, c.hecate.Client, c.path+"/cancel", nil)
 			if c.rest(run.StatusCancelled); before == 0 || c.working() > 0 {
 				t.Errorf("it had %d processes, and %d are left", before, c.working())
 			}
 
-			post[engine.Rewind](t, c.hecate, "/tasks/"+made.TaskID+"/runs/"+made.RunID+"/rewind", engine.Rewinding{Index: 1})
+			served.Post[engine.Rewind](t, c.hecate.Client, "/tasks/"+made.TaskID+"/runs/"+made.RunID+"/rewind", engine.Rewinding{Index: 1})
 			if c.has("allowed") || c.has("edited") {
 				t.Error("the rewind left a file")
 			}
 
 			c.send("What was the word?")
 			answer := c.rest(run.Completed)
-			if options := get[acp.AgentSession](t, c.hecate, c.path+"/agent").Options; !slices.ContainsFunc(options, func(o acp.AgentOption) bool { return o.Value == other }) {
+			if options := served.Get[acp.AgentSession](t, c.hecate.Client, c.path+"/agent").Options; !slices.ContainsFunc(options, func(o acp.AgentOption) bool { return o.Value == other }) {
 				t.Errorf("the mode %s was not restored", other)
 			}
 			c.model.with(func() {

@@ -17,6 +17,8 @@ import (
 	"hecate/backend/mcp"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
+	"hecate/build/served"
 )
 
 // The suite's other client scenarios are for what Hecate does not advertise: elicitation, a
@@ -39,7 +41,7 @@ var allPassed = regexp.MustCompile(`Passed: [1-9]\d*/\d+, 0 failed, 0 warnings`)
 
 func TestMCPClientConformance(t *testing.T) {
 	script := filepath.Join(t.TempDir(), "stand-in.mjs")
-	must(t, os.WriteFile(script, []byte(standIn), 0o600))
+	test.OK(t, os.WriteFile(script, []byte(standIn), 0o600))
 	for _, scenario := range clientScenarios {
 		t.Run(strings.TrimPrefix(scenario, "auth/"), func(t *testing.T) {
 			servers, done := make(chan mcp.ServerSettings, 1), make(chan struct{})
@@ -88,10 +90,10 @@ func useAsAUserWould(t *testing.T, settings mcp.ServerSettings) {
 	})
 	h := startHecate(t, model.Env()...)
 	settings.Name = "suite"
-	path := "/mcp/servers/" + post[mcp.SavedServer](t, h, "/mcp/servers", settings).ID
+	path := "/mcp/servers/" + served.Post[mcp.SavedServer](t, h.Client, "/mcp/servers", settings).ID
 	for signIns := 0; ; signIns++ {
 		mcpTask(t, h, t.TempDir(), run.MCPServer{Name: "suite"})
-		status := get[[]mcp.SavedServer](t, h, "/mcp/servers")[0].Status
+		status := served.Get[[]mcp.SavedServer](t, h.Client, "/mcp/servers")[0].Status
 		if t.Log(status.State, status.Reason); status.State != "needs_sign_in" || signIns == 2 {
 			return
 		}
@@ -101,7 +103,7 @@ func useAsAUserWould(t *testing.T, settings mcp.ServerSettings) {
 			return
 		}
 		response, err := http.Get(page["authorization_url"]) //nolint:noctx // the suite's service redirects at once
-		must(t, err)
+		test.OK(t, err)
 		response.Body.Close()
 	}
 }

@@ -14,20 +14,22 @@ import (
 	"hecate/backend/mcp"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
+	"hecate/build/served"
 )
 
 // mcpTask runs a task to its end, approves whatever it asks, and counts the questions.
 func mcpTask(t *testing.T, h *hecate, folder string, servers ...run.MCPServer) (asked int) {
 	t.Helper()
-	task := post[run.Task](t, h, "/tasks", run.Spec{Prompt: "Use the tool.", Provider: "mock", Model: "coder",
+	task := served.Post[run.Task](t, h.Client, "/tasks", run.Spec{Prompt: "Use the tool.", Provider: "mock", Model: "coder",
 		WorkingDirectory: folder, WorkspaceMode: run.InPlace, MCPServers: servers})
 	path := "/tasks/" + task.ID
-	runPath := path + "/runs/" + post[run.Run](t, h, path+"/start", nil).ID
+	runPath := path + "/runs/" + served.Post[run.Run](t, h.Client, path+"/start", nil).ID
 	var now run.Run
-	await(t, "the run to end", func() bool {
-		if now = get[run.Run](t, h, runPath); now.PendingApproval != "" {
+	served.Await(t, "the run to end", func() bool {
+		if now = served.Get[run.Run](t, h.Client, runPath); now.PendingApproval != "" {
 			asked++
-			post[run.Approval](t, h, path+"/approvals/"+now.PendingApproval+"/resolve", map[string]string{"decision": "approve"})
+			served.Post[run.Approval](t, h.Client, path+"/approvals/"+now.PendingApproval+"/resolve", map[string]string{"decision": "approve"})
 		}
 		return now.Status.Ended()
 	})
@@ -38,13 +40,13 @@ func mcpTask(t *testing.T, h *hecate, folder string, servers ...run.MCPServer) (
 }
 
 func TestMCPClientCallsServerEverything(t *testing.T) {
-	address := freeAddress(t)
+	address := served.FreeAddress(t)
 	_, port, _ := net.SplitHostPort(address)
 	web := exec.CommandContext(t.Context(), "mcp-server-everything", "streamableHttp")
 	web.Env = append(os.Environ(), "PORT="+port)
-	must(t, web.Start())
+	test.OK(t, web.Start())
 	t.Cleanup(func() { _ = web.Wait() })
-	await(t, "server-everything to listen", func() bool { return listens(address) })
+	served.Await(t, "server-everything to listen", func() bool { return listens(address) })
 
 	for name, server := range map[string]run.MCPServer{
 		"stdio": {Command: "mcp-server-everything", Args: []string{"stdio"}},
@@ -56,7 +58,7 @@ func TestMCPClientCallsServerEverything(t *testing.T) {
 				mock.Calls(mock.Call{Name: "mcp__all__get-structured-content", Arguments: `{"location":"Chicago"}`})))
 			h := startHecate(t, model.Env()...)
 			server.Name, server.ApprovalPolicy = "all", mcp.RequireApproval
-			probe := post[mcp.ServerProbe](t, h, "/mcp/probe", server)
+			probe := served.Post[mcp.ServerProbe](t, h.Client, "/mcp/probe", server)
 			t.Logf("%s %s: %d tools, %d tokens", probe.Name, probe.Version, len(probe.Tools), probe.Tokens)
 			if asked := mcpTask(t, h, t.TempDir(), server); asked != 2 {
 				t.Errorf("it asked %d times", asked)
@@ -79,7 +81,7 @@ func TestMCPClientWritesThroughServerFilesystem(t *testing.T) {
 	asked := mcpTask(t, h, folder, run.MCPServer{Name: "fs", Command: "mcp-server-filesystem", Args: []string{"${workspaceFolder}"},
 		ApprovalPolicy: mcp.RequireApproval, ToolPolicies: map[string]string{"read_text_file": mcp.Auto}})
 	written, err := os.ReadFile(note)
-	must(t, err)
+	test.OK(t, err)
 	if told := model.Latest().Last(); asked != 1 || string(written) != "written by MCP" || told != "written by MCP" {
 		t.Errorf("it asked %d times, wrote %q and read %q", asked, written, told)
 	}

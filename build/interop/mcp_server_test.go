@@ -14,6 +14,8 @@ import (
 	"hecate/backend/mock"
 	"hecate/backend/run"
 	"hecate/backend/store"
+	"hecate/backend/test"
+	"hecate/build/served"
 )
 
 func writesHello(t *testing.T) *mock.Server {
@@ -39,17 +41,17 @@ func TestTheInspectorDrivesOurServer(t *testing.T) {
 	call := func(says, tool string, arguments map[string]string) {
 		t.Helper()
 		encoded, err := json.Marshal(arguments)
-		must(t, err)
+		test.OK(t, err)
 		inspect(says, "--method", "tools/call", "--tool-name", tool, "--tool-args-json", string(encoded))
 	}
 	inspect(`"readOnlyHint":true`, "--method", "tools/list")
 	inspect("create_task", "--method", "tools/list", "--protocol-era", "modern")
 	call("task_", "create_task", map[string]string{"prompt": "Say hello", "folder": t.TempDir()})
-	task := map[string]string{"task_id": get[[]run.Task](t, h, "/tasks")[0].ID}
+	task := map[string]string{"task_id": served.Get[[]run.Task](t, h.Client, "/tasks")[0].ID}
 	call("awaiting_approval", "wait_for_task", task)
-	asked := get[[]store.Question](t, h, "/approvals")[0]
+	asked := served.Get[[]store.Question](t, h.Client, "/approvals")[0]
 	call(asked.ID, "list_approvals", map[string]string{})
-	post[run.Approval](t, h, client.ApprovalPath(asked.TaskID, asked.ID)+"/resolve", engine.Answer{Decision: "approve"})
+	served.Post[run.Approval](t, h.Client, client.ApprovalPath(asked.TaskID, asked.ID)+"/resolve", engine.Answer{Decision: "approve"})
 	call("Done.", "wait_for_task", task)
 	call("hello.txt", "get_changes", task)
 	call("span_id", "get_trace", task)

@@ -14,6 +14,8 @@ import (
 	"hecate/backend/api"
 	"hecate/backend/client"
 	"hecate/backend/run"
+	"hecate/backend/test"
+	"hecate/build/served"
 )
 
 // hecate is a running `hecate serve`.
@@ -24,16 +26,6 @@ type hecate struct {
 	drafts []run.Draft // each different one that the live stream has shown
 }
 
-// loopback sends a client's requests to one address.
-type loopback string
-
-func (address loopback) RoundTrip(request *http.Request) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	request.URL.Host, request.Host = string(address), string(address)
-	request.Header.Set("Content-Type", "application/json")
-	return http.DefaultTransport.RoundTrip(request)
-}
-
 func startHecate(t *testing.T, ollama, llamaCpp string) *hecate {
 	binary := os.Getenv("HECATE_BIN")
 	if binary == "" {
@@ -41,10 +33,10 @@ func startHecate(t *testing.T, ollama, llamaCpp string) *hecate {
 	}
 	nothing := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(nothing.Close)
-	address := freeAddress(t)
+	address := served.FreeAddress(t)
 	serve(t, command(t.TempDir(), []string{"HECATE_ADDRESS=" + address, "PROVIDER_OLLAMA_BASE_URL=" + ollama,
 		"PROVIDER_LLAMACPP_BASE_URL=" + llamaCpp, "PROVIDER_LMSTUDIO_BASE_URL=" + nothing.URL}, binary, "serve"), "http://"+address+"/healthz")
-	h := &hecate{Client: client.New(loopback(address))}
+	h := &hecate{Client: client.New(test.Address(address))}
 	var following sync.WaitGroup
 	following.Go(func() {
 		h.Follow(t.Context(), h.keepDrafts, func(err error) { t.Error("the live stream broke:", err) })
@@ -75,34 +67,20 @@ func (h *hecate) streamed(r run.Run, call int) (texts []string) {
 	return texts
 }
 
-func get[T any](t *testing.T, h *hecate, path string) T {
-	t.Helper()
-	result, err := client.Get[T](t.Context(), h.Client, path)
-	must(t, err)
-	return result
-}
-
-func post[T any](t *testing.T, h *hecate, path string, input any) T {
-	t.Helper()
-	result, err := client.Call[T](t.Context(), h.Client, http.MethodPost, path, input)
-	must(t, err)
-	return result
-}
-
 func pathOf(r run.Run) string { return "/tasks/" + r.TaskID + "/runs/" + r.ID }
 
 // start gives a prompt to a run that works in an isolated copy of this repository.
 func (h *hecate) start(t *testing.T, provider, prompt string) run.Run {
 	repository, err := filepath.Abs("../..")
-	must(t, err)
-	task := post[run.Task](t, h, "/tasks", run.Spec{Prompt: prompt, Provider: provider, Model: modelName, WorkingDirectory: repository, WorkspaceMode: run.Persistent, MaxModelCalls: 2})
-	return post[run.Run](t, h, "/tasks/"+task.ID+"/start", nil)
+	test.OK(t, err)
+	task := served.Post[run.Task](t, h.Client, "/tasks", run.Spec{Prompt: prompt, Provider: provider, Model: modelName, WorkingDirectory: repository, WorkspaceMode: run.Persistent, MaxModelCalls: 2})
+	return served.Post[run.Run](t, h.Client, "/tasks/"+task.ID+"/start", nil)
 }
 
 // settle waits until the run has ended or is asking for approval.
 func (h *hecate) settle(t *testing.T, r run.Run) run.Run {
-	await(t, "the run to settle", func() bool {
-		r = get[run.Run](t, h, pathOf(r))
+	served.Await(t, "the run to settle", func() bool {
+		r = served.Get[run.Run](t, h.Client, pathOf(r))
 		return r.Status.Ended() || r.Status == run.Awaiting
 	})
 	return r

@@ -15,6 +15,7 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/gateway"
 	"hecate/backend/run"
+	"hecate/build/served"
 )
 
 func TestRealServers(t *testing.T) {
@@ -32,14 +33,14 @@ func TestRealServers(t *testing.T) {
 }
 
 func discover(t *testing.T, h *hecate, preset string) (provider string) {
-	found := get[[]gateway.LocalServer](t, h, "/settings/providers/local-discovery")
+	found := served.Get[[]gateway.LocalServer](t, h.Client, "/settings/providers/local-discovery")
 	if !slices.ContainsFunc(found, func(s gateway.LocalServer) bool {
 		return s.PresetID == preset && s.Status == "running" && len(s.Models) == 1
 	}) {
 		t.Fatalf("discovery found %+v", found)
 	}
-	provider = post[gateway.Provider](t, h, "/settings/providers", gateway.Addition{PresetID: preset}).ID
-	statuses := get[[]gateway.ProviderStatus](t, h, "/providers/status")
+	provider = served.Post[gateway.Provider](t, h.Client, "/settings/providers", gateway.Addition{PresetID: preset}).ID
+	statuses := served.Get[[]gateway.ProviderStatus](t, h.Client, "/providers/status")
 	i := slices.IndexFunc(statuses, func(s gateway.ProviderStatus) bool { return s.ID == provider && s.RoutingReady })
 	if i < 0 {
 		t.Fatalf("it is not ready: %+v", statuses)
@@ -61,7 +62,7 @@ func answer(t *testing.T, h *hecate, provider string) {
 	if len(drafts) < 2 {
 		t.Fatalf("the answer did not arrive in parts: %q", drafts)
 	}
-	usage := get[[]run.Step](t, h, pathOf(r)+"/steps")[0].Output.Usage
+	usage := served.Get[[]run.Step](t, h.Client, pathOf(r)+"/steps")[0].Output.Usage
 	if usage == nil || usage.Estimated || usage.PromptTokens == 0 || usage.CompletionTokens == 0 {
 		t.Fatalf("the server's own usage was not recorded: %+v", usage)
 	}
@@ -70,9 +71,11 @@ func answer(t *testing.T, h *hecate, provider string) {
 
 func cancel(t *testing.T, h *hecate, provider string) {
 	r := h.start(t, provider, "Without using a tool, write a story of two thousand words about a lighthouse.")
-	await(t, "the answer to begin", func() bool { return len(h.streamed(r, 1)) > 1 || get[run.Run](t, h, pathOf(r)).Status.Ended() })
+	served.Await(t, "the answer to begin", func() bool {
+		return len(h.streamed(r, 1)) > 1 || served.Get[run.Run](t, h.Client, pathOf(r)).Status.Ended()
+	})
 	began := time.Now()
-	post[run.Run](t, h, pathOf(r)+"/cancel", nil)
+	served.Post[run.Run](t, h.Client, pathOf(r)+"/cancel", nil)
 	if r = h.settle(t, r); r.Status != run.StatusCancelled {
 		t.Fatalf("the run is %s: %s", r.Status, r.LastError)
 	}
@@ -86,12 +89,12 @@ func callTool(t *testing.T, h *hecate, provider string) {
 	var steps []run.Step
 	called := func(s run.Step) bool { return s.Tool == "read_file" && s.Result == "success" }
 	// What the model makes of the file may have no end, so the run is followed only as far as the next reply's start.
-	await(t, "the tool's result to go back to the model", func() bool {
-		r = get[run.Run](t, h, pathOf(r))
-		steps = get[[]run.Step](t, h, pathOf(r)+"/steps")
+	served.Await(t, "the tool's result to go back to the model", func() bool {
+		r = served.Get[run.Run](t, h.Client, pathOf(r))
+		steps = served.Get[[]run.Step](t, h.Client, pathOf(r)+"/steps")
 		return r.Status.Ended() || r.Status == run.Awaiting || len(h.streamed(r, 2)) > 0
 	})
-	post[run.Run](t, h, pathOf(r)+"/cancel", nil)
+	served.Post[run.Run](t, h.Client, pathOf(r)+"/cancel", nil)
 	for _, s := range steps {
 		t.Logf("step %d: %s, %s %s %s%s", s.Index, s.Title, s.Status, s.Input.Arguments, s.Output.Summary, s.Error)
 	}

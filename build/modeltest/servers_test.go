@@ -15,7 +15,9 @@ import (
 	"regexp"
 	"syscall"
 	"testing"
-	"time"
+
+	"hecate/backend/test"
+	"hecate/build/served"
 )
 
 const (
@@ -23,24 +25,7 @@ const (
 	// modelName is what both servers call the model.
 	modelName     = "small"
 	contextLength = "8192"
-	patience      = 5 * time.Minute
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func await(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	for began := time.Now(); !condition(); time.Sleep(20 * time.Millisecond) {
-		if time.Since(began) > patience {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
 
 func requirePrograms(t *testing.T) {
 	for _, program := range []string{"ollama", "llama-server"} {
@@ -55,13 +40,13 @@ func requirePrograms(t *testing.T) {
 func weights(t *testing.T) string {
 	name := cmp.Or(os.Getenv("HECATE_TEST_MODEL"), defaultModel)
 	cache, err := os.UserCacheDir()
-	must(t, err)
+	test.OK(t, err)
 	folder := filepath.Join(cache, "hecate-test-models", name)
-	must(t, os.MkdirAll(folder, 0o700))
+	test.OK(t, os.MkdirAll(folder, 0o700))
 	for _, file := range []string{"config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"} {
 		if _, err := os.Stat(filepath.Join(folder, file)); err != nil {
 			t.Logf("downloading %s of %s into %s", file, name, folder)
-			must(t, download("https://huggingface.co/"+name+"/resolve/main/"+file, filepath.Join(folder, file)))
+			test.OK(t, download("https://huggingface.co/"+name+"/resolve/main/"+file, filepath.Join(folder, file)))
 		}
 	}
 	return folder
@@ -87,13 +72,6 @@ func download(url, path string) error {
 	return os.Rename(file.Name(), path)
 }
 
-func freeAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
 // command keeps the user's own models, keys and settings out of the test.
 func command(home string, env []string, name string, args ...string) *exec.Cmd {
 	cmd := exec.Command(name, args...)
@@ -104,10 +82,10 @@ func command(home string, env []string, name string, args ...string) *exec.Cmd {
 // serve runs a server until the test ends, and returns once health answers.
 func serve(t *testing.T, cmd *exec.Cmd, health string) {
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	must(t, err)
+	test.OK(t, err)
 	defer log.Close()
 	cmd.Stdout, cmd.Stderr = log, log
-	must(t, cmd.Start())
+	test.OK(t, cmd.Start())
 	ended := make(chan struct{})
 	go func() {
 		_ = cmd.Wait()
@@ -120,7 +98,7 @@ func serve(t *testing.T, cmd *exec.Cmd, health string) {
 			t.Logf("%s ended with:\n%s", cmd.Args[0], output[max(0, len(output)-2000):])
 		}
 	})
-	await(t, health, func() bool {
+	served.Await(t, health, func() bool {
 		select {
 		case <-ended:
 			t.Fatalf("%s did not start", cmd.Args[0])
@@ -133,7 +111,7 @@ func serve(t *testing.T, cmd *exec.Cmd, health string) {
 
 // startOllama also gives the GGUF file that Ollama makes of the weights, which llama.cpp can read.
 func startOllama(t *testing.T, weights string) (url, gguf string) {
-	home, address := t.TempDir(), freeAddress(t)
+	home, address := t.TempDir(), served.FreeAddress(t)
 	env := []string{"OLLAMA_HOST=" + address, "OLLAMA_NO_CLOUD=1", "OLLAMA_CONTEXT_LENGTH=" + contextLength}
 	url = "http://" + address
 	serve(t, command(home, env, "ollama", "serve"), url+"/api/version")
@@ -145,9 +123,9 @@ func startOllama(t *testing.T, weights string) (url, gguf string) {
 		return output
 	}
 	template, err := os.ReadFile("testdata/ollama.tmpl")
-	must(t, err)
+	test.OK(t, err)
 	recipe := filepath.Join(home, "Modelfile")
-	must(t, os.WriteFile(recipe, fmt.Appendf(nil, "FROM %s\nPARAMETER temperature 0\nPARAMETER stop <|im_end|>\nTEMPLATE \"\"\"%s\"\"\"\n", weights, template), 0o600))
+	test.OK(t, os.WriteFile(recipe, fmt.Appendf(nil, "FROM %s\nPARAMETER temperature 0\nPARAMETER stop <|im_end|>\nTEMPLATE \"\"\"%s\"\"\"\n", weights, template), 0o600))
 	ollama("create", modelName, "--file", recipe)
 	blob := regexp.MustCompile(`(?m)^FROM (/.*)$`).FindSubmatch(ollama("show", modelName, "--modelfile"))
 	if blob == nil {
@@ -157,9 +135,9 @@ func startOllama(t *testing.T, weights string) (url, gguf string) {
 }
 
 func startLlamaCpp(t *testing.T, gguf string) (url string) {
-	address := freeAddress(t)
+	address := served.FreeAddress(t)
 	host, port, err := net.SplitHostPort(address)
-	must(t, err)
+	test.OK(t, err)
 	url = "http://" + address
 	serve(t, command(t.TempDir(), nil, "llama-server", "--model", gguf, "--alias", modelName, "--host", host, "--port", port, "--ctx-size", contextLength,
 		"--parallel", "1", "--temp", "0", "--jinja", "--chat-template-file", "testdata/llamacpp.jinja"), url+"/health")
