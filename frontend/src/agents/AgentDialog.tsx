@@ -1,9 +1,10 @@
 import { useMutation } from "@tanstack/react-query";
-import { useState, type ChangeEvent } from "react";
+import { useState } from "react";
 import { api, byId } from "../api/client";
 import type { Api } from "../api/types";
+import { binder } from "../kit/bind";
 import { Button } from "../kit/Button";
-import { Dialog } from "../kit/Dialog";
+import { Buttons, Dialog } from "../kit/Dialog";
 import { Field, Form, Input, Textarea } from "../kit/Field";
 import { Problem } from "../kit/Notice";
 
@@ -14,10 +15,7 @@ export function AgentDialog({ agent, onClose }: { agent?: Api["Adapter"]; onClos
     args: agent?.args?.join("\n") ?? "",
     env: agent?.env_names?.join(" ") ?? "",
   });
-  const bind = (key: keyof typeof form) => ({
-    value: form[key],
-    onChange: (event: ChangeEvent<{ value: string }>) => setForm({ ...form, [key]: event.target.value }),
-  });
+  const bind = binder(form, (fields) => setForm({ ...form, ...fields }));
   const save = useMutation({
     mutationFn: () => {
       const body = {
@@ -51,12 +49,11 @@ export function AgentDialog({ agent, onClose }: { agent?: Api["Adapter"]; onClos
           <Input className="font-mono text-xs" placeholder="GOOSE_* OPENAI_API_KEY" {...bind("env")} />
         </Field>
         <Problem error={save.error} />
-        <div className="flex justify-end gap-2">
-          <Button onClick={onClose}>Cancel</Button>
+        <Buttons onClose={onClose}>
           <Button type="submit" look="primary" busy={save.isPending}>
             Save
           </Button>
-        </div>
+        </Buttons>
       </Form>
     </Dialog>
   );

@@ -5,7 +5,7 @@ import { api, byId } from "../api/client";
 import { Picker } from "../chat/Controls";
 import { Button, LinkButton } from "../kit/Button";
 import { Dialog } from "../kit/Dialog";
-import { Select } from "../kit/Field";
+import { Options, Select } from "../kit/Field";
 import { Problem } from "../kit/Notice";
 import { useAgentName, useAgents, useAgentSession } from "./queries";
 
@@ -22,11 +22,7 @@ export function AgentSelect({ value, onChange }: { value: string; onChange: (id:
         <option value="hecate">Hecate</option>
         {value !== "hecate" && !agents.some(({ id }) => id === value) && <option value={value}>A removed agent</option>}
         <optgroup label="External agents">
-          {agents.map(({ id, name }) => (
-            <option key={id} value={id}>
-              {name}
-            </option>
-          ))}
+          <Options of={agents} />
         </optgroup>
       </Select>
     </Picker>

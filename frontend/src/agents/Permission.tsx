@@ -1,6 +1,6 @@
 import { ShieldOff } from "lucide-react";
 import type { Api } from "../api/types";
-import { Select } from "../kit/Field";
+import { Options, Select } from "../kit/Field";
 import { Fold } from "../kit/Fold";
 import { duration } from "../kit/format";
 import { useNow } from "../kit/time";
@@ -58,11 +58,7 @@ export function ScopeSelect({
       value={value}
       onChange={(event) => onChange(event.target.value as Scope)}
     >
-      {Object.entries(scopes).map(([scope, name]) => (
-        <option key={scope} value={scope}>
-          {name}
-        </option>
-      ))}
+      <Options of={scopes} />
     </Select>
   );
 }

@@ -8,8 +8,16 @@ export class Fault extends Error {
     super(message);
   }
 
+  static is(error: unknown, kind: string): error is Fault {
+    return error instanceof Fault && error.kind === kind;
+  }
+
   static of(error: unknown): Fault {
     if (error instanceof Fault) return error;
     return new Fault("unknown", error instanceof Error ? error.message : String(error));
   }
 }
+
+/** Whether a kind of error comes from the model or its provider. */
+export const blamesModel = (kind: string) =>
+  /^(provider_|route_impossible|unsupported_model|upstream_error|model_not_configured)/.test(kind);

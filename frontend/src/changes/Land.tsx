@@ -6,7 +6,7 @@ import { api, data } from "../api/client";
 import { saveFile } from "../api/native";
 import type { Api } from "../api/types";
 import { Button, CopyButton } from "../kit/Button";
-import { Dialog } from "../kit/Dialog";
+import { Buttons, Dialog } from "../kit/Dialog";
 import { Field, Form, Input, Textarea } from "../kit/Field";
 import { baseName, count } from "../kit/format";
 import { Notice, Problem } from "../kit/Notice";
@@ -148,12 +148,11 @@ function CommitDialog({ title, path, selection, about, onClose }: CommitProps) {
             <Textarea rows={3} value={message} onChange={(event) => setMessage(event.target.value)} />
           </Field>
           <Problem error={commit.error} />
-          <div className="flex justify-end gap-2">
-            <Button onClick={onClose}>Cancel</Button>
+          <Buttons onClose={onClose}>
             <Button type="submit" look="primary" busy={commit.isPending}>
               Commit
             </Button>
-          </div>
+          </Buttons>
         </Form>
       )}
     </Dialog>

@@ -3,7 +3,7 @@ import { ChangesToggle } from "../changes/ChangesPanel";
 import { Button } from "../kit/Button";
 import { Menu } from "../kit/Dialog";
 import { baseName } from "../kit/format";
-import { Problem } from "../kit/Notice";
+import { Refused } from "../kit/Notice";
 import { Badge, PageHeader } from "../kit/Page";
 import { MoveChat, ProjectLink } from "../projects/Links";
 import { useProjects } from "../projects/queries";
@@ -48,10 +48,8 @@ export function ChatHeader({ chat, side, actions }: { chat: Chat; side: SideStat
         <Menu label="Chat actions" items={actions.inMenu} />
       </PageHeader>
       <div className="flex flex-col gap-2 border-b p-2 empty:hidden">
-        {[label, stop, close, compact, save].map(({ error, reset }, i) => (
-          <Problem key={i} error={error}>
-            <Button onClick={reset}>Dismiss</Button>
-          </Problem>
+        {[label, stop, close, compact, save].map((action, i) => (
+          <Refused key={i} action={action} />
         ))}
       </div>
       {dialog === "rename" && <Rename chat={chat} onClose={onClose} />}

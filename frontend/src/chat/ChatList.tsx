@@ -1,11 +1,12 @@
 import { Archive, ListChecks, MessageSquare, Plus, SearchX } from "lucide-react";
 import { useState } from "react";
-import { Button, LinkButton } from "../kit/Button";
+import { LinkButton } from "../kit/Button";
 import { Choice, Input } from "../kit/Field";
-import { ago, baseName, cost, count, facts } from "../kit/format";
-import { Loaded, Problem } from "../kit/Notice";
+import { baseName, cost, count, facts } from "../kit/format";
+import { Problem } from "../kit/Notice";
 import { Badge, Empty, List, PageBody, PageHeader, Row } from "../kit/Page";
-import { useNow } from "../kit/time";
+import { History } from "../kit/Paged";
+import { When } from "../kit/When";
 import { ByProject } from "../projects/Links";
 import { ChatIcon } from "./ChatIcon";
 import { addressOf, Snippet } from "./Hits";
@@ -44,14 +45,6 @@ export function ChatList() {
         </div>
       </PageBody>
     </>
-  );
-}
-
-function When({ time }: { time: string }) {
-  return (
-    <time dateTime={time} className="shrink-0 text-xs text-soft">
-      {ago(time, useNow(30_000))}
-    </time>
   );
 }
 
@@ -95,41 +88,30 @@ function Shelf({ archived }: { archived: boolean }) {
     </Empty>
   );
   return (
-    <>
-      <Loaded query={chats}>
-        {(all) =>
-          all.length === 0 ? (
-            empty
-          ) : (
-            <ByProject all={all}>
-              {(some) => (
-                <List>
-                  {some.map((chat) => (
-                    <Row
-                      key={chat.id}
-                      to={`/chats/${chat.id}`}
-                      icon={<ChatIcon chat={chat} />}
-                      title={titleOf(chat)}
-                      detail={facts(
-                        chat.folder && baseName(chat.folder),
-                        count(chat.message_count, "message"),
-                        chat.total_cost_micros_usd > 0 && cost(chat.total_cost_micros_usd, chat.cost_unknown),
-                      )}
-                    >
-                      <When time={chat.active_at} />
-                    </Row>
-                  ))}
-                </List>
-              )}
-            </ByProject>
-          )
-        }
-      </Loaded>
-      {chats.hasNextPage && (
-        <Button className="self-center" busy={chats.isFetchingNextPage} onClick={() => void chats.fetchNextPage()}>
-          Show older chats
-        </Button>
+    <History query={chats} noun="chats" empty={empty}>
+      {(all) => (
+        <ByProject all={all}>
+          {(some) => (
+            <List>
+              {some.map((chat) => (
+                <Row
+                  key={chat.id}
+                  to={`/chats/${chat.id}`}
+                  icon={<ChatIcon chat={chat} />}
+                  title={titleOf(chat)}
+                  detail={facts(
+                    chat.folder && baseName(chat.folder),
+                    count(chat.message_count, "message"),
+                    chat.total_cost_micros_usd > 0 && cost(chat.total_cost_micros_usd, chat.cost_unknown),
+                  )}
+                >
+                  <When time={chat.active_at} />
+                </Row>
+              ))}
+            </List>
+          )}
+        </ByProject>
       )}
-    </>
+    </History>
   );
 }

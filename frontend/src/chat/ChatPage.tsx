@@ -22,7 +22,7 @@ import type { Transcript } from "./transcript";
 export function ChatPage({ id, at }: { id: string; at?: string }) {
   const sought = /^\d{1,15}$/.test(at ?? "") ? Number(at) : undefined;
   const { transcript, older } = useTranscript(id, sought);
-  const gone = transcript.error instanceof Fault && transcript.error.kind === "not_found";
+  const gone = Fault.is(transcript.error, "not_found");
   if (transcript.data && !gone) return <ChatView transcript={transcript.data} older={older} sought={sought} />;
   return (
     <PageBody>

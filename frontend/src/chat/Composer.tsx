@@ -9,7 +9,7 @@ import { useAttachments } from "../attachments/draft";
 import { Button, Spinner } from "../kit/Button";
 import { Form } from "../kit/Field";
 import { cost, dollars } from "../kit/format";
-import { Problem } from "../kit/Notice";
+import { Refused } from "../kit/Notice";
 import { useSignal } from "../kit/signal";
 import { ContextMeter } from "../usage/ContextMeter";
 import { PriceNeeded } from "../usage/PriceNeeded";
@@ -68,12 +68,8 @@ export function Composer({ transcript, actions, onSent, onRecall }: Props) {
       {!!chat.budget_micros_usd && !external && (
         <PriceNeeded provider={chat.provider || run?.provider} model={chat.model || run?.model} />
       )}
-      <Problem error={configure.error}>
-        <Button onClick={configure.reset}>Dismiss</Button>
-      </Problem>
-      <Problem error={upload.error}>
-        <Button onClick={upload.reset}>Dismiss</Button>
-      </Problem>
+      <Refused action={configure} />
+      <Refused action={upload} />
       <Queue chat={chat} steers={pending_messages} onDone={focus} />
       <AttachmentChips files={files} />
       <Form className="" onSubmit={submit}>

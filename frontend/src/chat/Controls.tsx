@@ -13,7 +13,7 @@ export type Choices = Pick<Chat, "provider" | "model" | "approval_mode" | "tools
 type Mode = Choices["approval_mode"];
 type Change = (choices: Partial<Choices>) => void;
 
-export const modes: Record<Mode, { name: string; about: string; icon: LucideIcon }> = {
+const modes: Record<Mode, { name: string; about: string; icon: LucideIcon }> = {
   ask: { name: "Ask", about: "Asks before edits and commands", icon: Hand },
   auto: { name: "Auto", about: "Does not ask about what can be rewound", icon: Zap },
   plan: { name: "Plan", about: "Reads and plans, and changes nothing", icon: ListTodo },

@@ -31,7 +31,7 @@ function Round({ id, messages }: { id: string; messages: Outgoing[] }) {
   // Each message has one try for each reading of the chat, so a refusal cannot become a loop.
   const tried = useRef("");
   useEffect(() => {
-    if (error instanceof Fault && error.kind === "not_found") messages.forEach((message) => remove(message.key));
+    if (Fault.is(error, "not_found")) messages.forEach((message) => remove(message.key));
     else if (stopped) pause(id, true);
     else if (next && tried.current !== `${next.key} ${dataUpdatedAt}`) {
       tried.current = `${next.key} ${dataUpdatedAt}`;

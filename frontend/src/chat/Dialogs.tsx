@@ -1,33 +1,25 @@
 import { useMutation } from "@tanstack/react-query";
-import { useState, type ReactNode } from "react";
+import { useState } from "react";
 import { useLocation } from "wouter";
 import { Fault } from "../api/fault";
 import { draftOf } from "../attachments/draft";
 import { openPanel } from "../changes/usePanel";
 import { Button } from "../kit/Button";
-import { Confirm, Dialog } from "../kit/Dialog";
+import { Buttons, Confirm, Dialog } from "../kit/Dialog";
 import { Field, Form, Input } from "../kit/Field";
 import { Notice, Problem } from "../kit/Notice";
 import { Facts } from "../kit/Page";
 import { WouldLoseWork } from "../tasks/DeleteTask";
+import { CeilingField, IsolationField } from "../tasks/fields";
 import { FolderField } from "../tasks/FolderField";
 import { formOf, limitsOf, placeOf, type ChatForm } from "./form";
-import { Ceiling, Instructions, Isolation, Rtk, Servers } from "./Options";
+import { Instructions, Rtk, Servers } from "./Options";
 import { draftText } from "./outbox";
 import { deleteChat, isBusy, useConfigure, useLabel, type Chat } from "./queries";
 
 interface Props {
   chat: Chat;
   onClose: () => void;
-}
-
-export function Buttons({ onClose, children }: { onClose: () => void; children: ReactNode }) {
-  return (
-    <div className="flex justify-end gap-2">
-      <Button onClick={onClose}>Cancel</Button>
-      {children}
-    </div>
-  );
 }
 
 export function Rename({ chat, onClose }: Props) {
@@ -78,10 +70,10 @@ export function ChatSettings({ chat, onClose }: Props) {
         ) : (
           <>
             <FolderField value={form.folder} onChange={(folder) => part.change({ folder })} />
-            <Isolation {...part} />
+            <IsolationField value={form.isolated} onChange={(isolated) => part.change({ isolated })} />
           </>
         )}
-        <Ceiling {...part} />
+        <CeilingField value={form.ceiling} onChange={(ceiling) => part.change({ ceiling })} />
         <Instructions {...part} />
         <Rtk {...part} />
         <Servers {...part} />
@@ -113,7 +105,7 @@ function useDeletion(id: string, discard: boolean) {
 export function DeleteChat({ chat, onClose }: Props) {
   const remove = useDeletion(chat.id, false);
   const discard = useDeletion(chat.id, true);
-  if (!(remove.error instanceof Fault && remove.error.kind === "unlanded_work"))
+  if (!Fault.is(remove.error, "unlanded_work"))
     return (
       <Confirm title="Delete this chat?" verb="Delete chat" action={remove} onClose={onClose}>
         Its messages, attachments and checkpoints go for good

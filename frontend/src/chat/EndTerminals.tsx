@@ -11,7 +11,7 @@ export function EndTerminals({ chat, error, retry }: { chat: string; error: unkn
     mutationFn: () => api.POST("/chat/sessions/{id}/close", briefly(chat)),
     onSuccess: retry,
   });
-  if (!(error instanceof Fault && error.kind === "conflict" && error.message.includes("a terminal"))) return null;
+  if (!(Fault.is(error, "conflict") && error.message.includes("a terminal"))) return null;
   return (
     <>
       <Button busy={close.isPending} onClick={() => close.mutate()}>

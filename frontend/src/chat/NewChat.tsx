@@ -5,7 +5,7 @@ import { Fault } from "../api/fault";
 import { AttachmentChips } from "../attachments/Attach";
 import { useAttachments } from "../attachments/draft";
 import { Button, LinkButton } from "../kit/Button";
-import { Field, Form, Select } from "../kit/Field";
+import { Form } from "../kit/Field";
 import { Fold } from "../kit/Fold";
 import { facts } from "../kit/format";
 import { Notice, Problem } from "../kit/Notice";
@@ -18,11 +18,12 @@ import { useImpliedModel } from "../projects/queries";
 import { usePresets, useSettings } from "../settings/queries";
 import { Allowance } from "../tasks/Allowance";
 import { CopyPreview } from "../tasks/CopyPreview";
+import { CeilingField, IsolationField, PolicyField } from "../tasks/fields";
 import { PriceNeeded } from "../usage/PriceNeeded";
 import { Controls, useControlCommands, type Choices } from "./Controls";
 import { placeOf } from "./form";
 import { MessageBox } from "./MessageBox";
-import { Ceiling, Instructions, Isolation, Rtk, Servers, type Part } from "./Options";
+import { Instructions, Rtk, Servers, type Part } from "./Options";
 import { draftText } from "./outbox";
 import { isExternal } from "./queries";
 import { useNewChat } from "./useNewChat";
@@ -125,21 +126,11 @@ function Options({ form, change, folder }: Part & { folder: string }) {
   return (
     <>
       <div className="grid grid-cols-2 gap-x-3 gap-y-5">
-        <Field label="Work policy" hint={preset?.description}>
-          <Select value={form.presetId} onChange={(event) => change({ presetId: event.target.value })}>
-            <option value="">None</option>
-            {presets?.map(({ id, name }) => (
-              <option key={id} value={id}>
-                {name}
-              </option>
-            ))}
-            {presets && form.presetId && !preset && <option value={form.presetId}>A deleted policy</option>}
-          </Select>
-        </Field>
-        <Ceiling form={form} change={change} />
+        <PolicyField presets={presets} value={form.presetId} onChange={(presetId) => change({ presetId })} />
+        <CeilingField value={form.ceiling} onChange={(ceiling) => change({ ceiling })} />
         {form.folder.trim() && (
           <>
-            <Isolation form={form} change={change} />
+            <IsolationField value={form.isolated} onChange={(isolated) => change({ isolated })} />
             <Rtk form={form} change={change} />
           </>
         )}

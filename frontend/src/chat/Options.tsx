@@ -1,41 +1,14 @@
-import { useQuery } from "@tanstack/react-query";
-import { api, data } from "../api/client";
-import { Checkbox, Field, Input, Textarea } from "../kit/Field";
+import { Checkbox, Field, Textarea } from "../kit/Field";
 import { useSettled } from "../kit/time";
 import { ServerPicker } from "../mcp/ServerPicker";
-import { CheckField } from "../tasks/CheckField";
+import { useSandbox } from "../settings/queries";
+import { CheckField } from "../tasks/fields";
 import type { ChatForm } from "./form";
 
 /** The fields that a new chat and a chat's settings share. */
 export interface Part {
   form: ChatForm;
   change: (fields: Partial<ChatForm>) => void;
-}
-
-const useSandbox = () => useQuery({ queryKey: ["sandbox"], queryFn: () => data(api.GET("/sandbox")) });
-
-export function Ceiling({ form, change }: Part) {
-  return (
-    <Field label="Cost ceiling ($)">
-      <Input
-        inputMode="decimal"
-        placeholder="None"
-        value={form.ceiling}
-        onChange={(event) => change({ ceiling: event.target.value })}
-      />
-    </Field>
-  );
-}
-
-export function Isolation({ form, change }: Part) {
-  return (
-    <Checkbox
-      label="Work in an isolated copy"
-      hint={form.isolated ? "You review the work, then apply it." : "Off: changes are made in your folder."}
-      checked={form.isolated}
-      onChange={(isolated) => change({ isolated })}
-    />
-  );
 }
 
 export function Rtk({ form, change }: Part) {

@@ -5,7 +5,7 @@ import type { Api } from "../api/types";
 import { forget } from "../attachments/transfer";
 import { Button } from "../kit/Button";
 import { facts } from "../kit/format";
-import { Problem } from "../kit/Notice";
+import { Problem, Refused } from "../kit/Notice";
 import { useSignal } from "../kit/signal";
 import { useSettled } from "../kit/time";
 import { busyKind, deliver, pause, remove, reopen, sending, useOutbox, type Outgoing } from "./outbox";
@@ -60,9 +60,7 @@ export function Queue({ chat, steers, onDone }: Props) {
           ))}
         </ul>
       )}
-      <Problem error={retract.error}>
-        <Button onClick={retract.reset}>Dismiss</Button>
-      </Problem>
+      <Refused action={retract} />
     </>
   );
 }

@@ -1,6 +1,7 @@
-import { keepPreviousData, useInfiniteQuery, useMutation, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { cache, refresh } from "../api/cache";
-import { api, body, byId, data } from "../api/client";
+import { api, byId, data } from "../api/client";
+import { usePages } from "../api/pages";
 import type { Api } from "../api/types";
 import { useSettled } from "../kit/time";
 import { isLive } from "../tasks/queries";
@@ -18,14 +19,9 @@ export const titleOf = ({ title }: { title: string }) => title || "New chat";
 export const briefly = (id: string) => ({ params: { path: { id }, query: { messages: false } } });
 
 export function useChats(archived = false) {
-  return useInfiniteQuery({
-    queryKey: ["chats", "list", archived],
-    queryFn: ({ pageParam: cursor }) =>
-      body(api.GET("/chat/sessions", { params: { query: { archived: archived ? "true" : "false", cursor } } })),
-    initialPageParam: undefined as string | undefined,
-    getNextPageParam: (page) => page.next_cursor,
-    select: ({ pages }) => pages.flatMap((page) => page.data),
-  });
+  return usePages(["chats", "list", archived], (cursor) =>
+    api.GET("/chat/sessions", { params: { query: { archived: archived ? "true" : "false", cursor } } }),
+  );
 }
 
 export const useChat = (id: string) =>

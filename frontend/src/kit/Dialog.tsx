@@ -53,6 +53,16 @@ export function Dialog({
   );
 }
 
+/** Ends a dialog with Cancel, and then the button that acts. */
+export function Buttons({ onClose, children }: Omit<SheetProps, "className">) {
+  return (
+    <div className="flex justify-end gap-2">
+      <Button onClick={onClose}>Cancel</Button>
+      {children}
+    </div>
+  );
+}
+
 interface ConfirmProps {
   title: string;
   verb: string;
@@ -67,12 +77,11 @@ export function Confirm({ title, verb, action, onClose, children }: ConfirmProps
     <Dialog title={title} onClose={onClose}>
       <p className="text-soft">{children}</p>
       <Problem error={action.error} />
-      <div className="flex justify-end gap-2">
-        <Button onClick={onClose}>Cancel</Button>
+      <Buttons onClose={onClose}>
         <Button look="danger" busy={action.isPending} onClick={() => action.mutate()}>
           {verb}
         </Button>
-      </div>
+      </Buttons>
     </Dialog>
   );
 }

@@ -74,6 +74,16 @@ export function Select({ className, ...rest }: ComponentProps<"select">) {
   );
 }
 
+/** A Select's choices: names by their values, or records. */
+export function Options({ of = [] }: { of?: Record<string, string> | { id: string; name: string }[] }) {
+  const pairs = Array.isArray(of) ? of.map(({ id, name }) => [id, name]) : Object.entries(of);
+  return pairs.map(([value, name]) => (
+    <option key={value} value={value}>
+      {name}
+    </option>
+  ));
+}
+
 interface CheckboxProps {
   label: ReactNode;
   hint?: ReactNode;

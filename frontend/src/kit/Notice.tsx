@@ -3,7 +3,7 @@ import clsx from "clsx";
 import { CircleAlert, CircleCheck, Info, TriangleAlert } from "lucide-react";
 import type { ReactNode } from "react";
 import { useLocation } from "wouter";
-import { Fault } from "../api/fault";
+import { blamesModel, Fault } from "../api/fault";
 import { Button, LinkButton, Spinner } from "./Button";
 
 const tones = {
@@ -39,9 +39,7 @@ export function Notice({ tone = "info", title, detail, children }: NoticeProps) 
 }
 
 function placeOfRemedy(kind: string): { to: string; label: string } | undefined {
-  if (/^(provider_|route_impossible|unsupported_model|upstream_error|model_not_configured)/.test(kind)) {
-    return { to: "/settings/models", label: "Open model settings" };
-  }
+  if (blamesModel(kind)) return { to: "/settings/models", label: "Open model settings" };
   return kind === "storage_error" ? { to: "/settings/storage", label: "Open storage settings" } : undefined;
 }
 
@@ -75,6 +73,15 @@ export function Failed<Input>({
   action: { error: unknown; variables: Input | undefined; mutate(input: Input): void };
 }) {
   return <Problem error={action.error} retry={() => action.mutate(action.variables as Input)} />;
+}
+
+/** The Problem of a mutation that is not worth sending again as it was. */
+export function Refused({ action }: { action: { error: unknown; reset(): void } }) {
+  return (
+    <Problem error={action.error}>
+      <Button onClick={action.reset}>Dismiss</Button>
+    </Problem>
+  );
 }
 
 /** Renders a query's data. What was read before stays up if a later read fails. */

@@ -1,5 +1,7 @@
+import type { UseInfiniteQueryResult } from "@tanstack/react-query";
 import { useState, type ReactNode } from "react";
 import { Button } from "./Button";
+import { Loaded } from "./Notice";
 
 /** A list that draws its first entries, and more on request. */
 export function Paged<T>({
@@ -23,5 +25,27 @@ export function Paged<T>({
         </Button>
       )}
     </div>
+  );
+}
+
+interface HistoryProps<T> {
+  query: UseInfiniteQueryResult<T[]>;
+  /** What the entries are, in the plural. */
+  noun: string;
+  empty: ReactNode;
+  children: (all: T[]) => ReactNode;
+}
+
+/** A list that is read newest first, a page at a time. */
+export function History<T>({ query, noun, empty, children }: HistoryProps<T>) {
+  return (
+    <>
+      <Loaded query={query}>{(all) => (all.length === 0 ? empty : children(all))}</Loaded>
+      {query.hasNextPage && (
+        <Button className="self-center" busy={query.isFetchingNextPage} onClick={() => void query.fetchNextPage()}>
+          Show older {noun}
+        </Button>
+      )}
+    </>
   );
 }

@@ -22,7 +22,7 @@ function account(server: Api["FoundServer"]): string {
 }
 
 /** Asks for consent to the file as it was when this opened, whatever becomes of it meanwhile. */
-export function Review({ file: latest, onClose }: { file: File; onClose: () => void }) {
+function Review({ file: latest, onClose }: { file: File; onClose: () => void }) {
   const [{ folder, file, sha256, servers }] = useState(latest);
   const allow = useMutation({
     mutationFn: () => api.POST("/mcp/consents", { body: { folder, file, sha256 } }),

@@ -1,9 +1,10 @@
 import { useMutation } from "@tanstack/react-query";
 import { Plus, X } from "lucide-react";
 import { useState } from "react";
+import { binder } from "../kit/bind";
 import { Button } from "../kit/Button";
-import { Dialog } from "../kit/Dialog";
-import { Checkbox, Choice, Field, Form, Input, Select, Textarea } from "../kit/Field";
+import { Buttons, Dialog } from "../kit/Dialog";
+import { Checkbox, Choice, Field, Form, Input, Options, Select, Textarea } from "../kit/Field";
 import { Fold } from "../kit/Fold";
 import { Problem } from "../kit/Notice";
 import { blank, draftOf, settingsFrom, type Draft, type Pair } from "./draft";
@@ -20,10 +21,7 @@ type Typed = { [Key in keyof Draft]: Draft[Key] extends string ? Key : never }[k
 export function ServerDialog({ server, onSaved, onClose }: Props) {
   const [draft, setDraft] = useState(() => draftOf(server ?? blank));
   const change = (fields: Partial<Draft>) => setDraft({ ...draft, ...fields });
-  const typed = (key: Typed) => ({
-    value: draft[key],
-    onChange: (event: { target: { value: string } }) => change({ [key]: event.target.value }),
-  });
+  const bind = binder(draft, change);
   const saving = useMutation({
     mutationFn: async () => save(settingsFrom(draft, server ?? blank), server?.id),
     onSuccess({ id }) {
@@ -37,7 +35,7 @@ export function ServerDialog({ server, onSaved, onClose }: Props) {
       <Form onSubmit={() => saving.mutate()}>
         <div className="flex items-end gap-3">
           <Field label="Name" className="flex-1">
-            <Input required placeholder="github" {...typed("name")} />
+            <Input required placeholder="github" {...bind("name")} />
           </Field>
           <Choice
             label="Kind of server"
@@ -49,28 +47,24 @@ export function ServerDialog({ server, onSaved, onClose }: Props) {
         {local ? (
           <>
             <Field label="Command">
-              <Input required className="font-mono" placeholder="npx" {...typed("command")} />
+              <Input required className="font-mono" placeholder="npx" {...bind("command")} />
             </Field>
             <Field label="Arguments" hint="One on each line. ${workspaceFolder} stands for the task's folder.">
-              <Textarea rows={2} spellCheck={false} className="font-mono" {...typed("args")} />
+              <Textarea rows={2} spellCheck={false} className="font-mono" {...bind("args")} />
             </Field>
             <Pairs noun="variable" pairs={draft.env} onChange={(env) => change({ env })} />
           </>
         ) : (
           <>
             <Field label="URL">
-              <Input required placeholder="https://example.com/mcp" {...typed("url")} />
+              <Input required placeholder="https://example.com/mcp" {...bind("url")} />
             </Field>
             <Pairs noun="header" pairs={draft.headers} onChange={(headers) => change({ headers })} />
           </>
         )}
         <Field label="Calls to its tools">
-          <Select {...typed("policy")}>
-            {Object.entries(policies).map(([value, name]) => (
-              <option key={value} value={value}>
-                {name}
-              </option>
-            ))}
+          <Select {...bind("policy")}>
+            <Options of={policies} />
           </Select>
         </Field>
         <Checkbox
@@ -82,37 +76,36 @@ export function ServerDialog({ server, onSaved, onClose }: Props) {
         <Fold id="mcp-advanced" summary={<span className="font-medium">Advanced</span>}>
           <div className="grid grid-cols-2 gap-3">
             <Field label="Seconds to start" hint="A first start may install it.">
-              <Input inputMode="numeric" placeholder="120" {...typed("seconds")} />
+              <Input inputMode="numeric" placeholder="120" {...bind("seconds")} />
             </Field>
             {local ? (
               <Field label="Starts in">
-                <Input placeholder="Your home folder" {...typed("cwd")} />
+                <Input placeholder="Your home folder" {...bind("cwd")} />
               </Field>
             ) : (
               <>
                 <Field label="OAuth scopes">
-                  <Input placeholder="As the server asks" {...typed("scopes")} />
+                  <Input placeholder="As the server asks" {...bind("scopes")} />
                 </Field>
                 <Field label="OAuth client ID" hint="Only if its makers gave you one.">
-                  <Input {...typed("clientId")} />
+                  <Input {...bind("clientId")} />
                 </Field>
                 <Field label="OAuth client secret">
                   <Secret pair={draft.clientSecret} onChange={(clientSecret) => change({ clientSecret })} />
                 </Field>
                 <Field label="Callback port" hint={`http://127.0.0.1:${draft.port || "PORT"}/callback`}>
-                  <Input inputMode="numeric" placeholder="Any" {...typed("port")} />
+                  <Input inputMode="numeric" placeholder="Any" {...bind("port")} />
                 </Field>
               </>
             )}
           </div>
         </Fold>
         <Problem error={saving.error} here />
-        <div className="flex justify-end gap-2">
-          <Button onClick={onClose}>Cancel</Button>
+        <Buttons onClose={onClose}>
           <Button type="submit" look="primary" busy={saving.isPending}>
             Save and test
           </Button>
-        </div>
+        </Buttons>
       </Form>
     </Dialog>
   );

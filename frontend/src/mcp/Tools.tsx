@@ -2,7 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { Button } from "../kit/Button";
 import { Dialog } from "../kit/Dialog";
-import { Checkbox, Input, Select } from "../kit/Field";
+import { Checkbox, Input, Options, Select } from "../kit/Field";
 import { Problem } from "../kit/Notice";
 import { List } from "../kit/Page";
 import { Exact } from "../text/Exact";
@@ -64,11 +64,7 @@ export function Tools({ server, onClose }: { server: Server; onClose: () => void
                   value={policyOf(edited, name)}
                   onChange={(event) => set([name], event.target.value)}
                 >
-                  {Object.entries(policies).map(([value, label]) => (
-                    <option key={value} value={value}>
-                      {label}
-                    </option>
-                  ))}
+                  <Options of={policies} />
                 </Select>
               </li>
             ))}

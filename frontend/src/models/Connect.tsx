@@ -3,7 +3,7 @@ import { KeyRound, RefreshCw, Server } from "lucide-react";
 import { useState } from "react";
 import { api, byId } from "../api/client";
 import { Button } from "../kit/Button";
-import { Choice, Field, Form, Input, Select } from "../kit/Field";
+import { Choice, Field, Form, Input, Options, Select } from "../kit/Field";
 import { count, facts } from "../kit/format";
 import { Loaded, Problem } from "../kit/Notice";
 import { Badge, List, Row, Section } from "../kit/Page";
@@ -138,11 +138,7 @@ function ByKey({ onDone }: { onDone?: () => void }) {
       <div className="flex items-end gap-3">
         <Field label="Provider" className="w-44">
           <Select value={preset_id} onChange={(event) => setChosen(event.target.value)}>
-            {presets.map(({ id, name }) => (
-              <option key={id} value={id}>
-                {name}
-              </option>
-            ))}
+            <Options of={presets} />
           </Select>
         </Field>
         <Field label="API key" className="flex-1">
@@ -174,11 +170,7 @@ function ByUrl({ onDone }: { onDone?: () => void }) {
         <Field label="Server" className="w-32 shrink-0">
           <Select value={server} onChange={(event) => choose(event.target.value)}>
             <option value="">Any</option>
-            {presets.map(({ id, name }) => (
-              <option key={id} value={id}>
-                {name}
-              </option>
-            ))}
+            <Options of={presets} />
           </Select>
         </Field>
         <Field label="Base URL" className="flex-3">

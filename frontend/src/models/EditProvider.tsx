@@ -3,6 +3,7 @@ import { useState } from "react";
 import { api, byId } from "../api/client";
 import { Fault } from "../api/fault";
 import type { Api } from "../api/types";
+import { binder } from "../kit/bind";
 import { Button } from "../kit/Button";
 import { Dialog } from "../kit/Dialog";
 import { Field, Form, Input } from "../kit/Field";
@@ -26,10 +27,7 @@ export function EditProvider({ provider, onClose }: { provider: Api["Provider"];
     if (!save.isPending) save.reset();
     setDraft(next);
   };
-  const bind = (field: "name" | "base_url" | "api_key") => ({
-    value: draft[field],
-    onChange: (event: { target: { value: string } }) => edit({ ...draft, [field]: event.target.value }),
-  });
+  const bind = binder(draft, (fields) => edit({ ...draft, ...fields }));
   const { kind, message } = Fault.of(save.error);
   // A URL that another provider already has is a conflict too.
   const movesSecrets = kind === "conflict" && message.includes("would send them to");

@@ -1,7 +1,8 @@
 import { Plus, X } from "lucide-react";
 import { useId } from "react";
+import { binder } from "../kit/bind";
 import { Button } from "../kit/Button";
-import { Field, Input, Select } from "../kit/Field";
+import { Field, Input, Options, Select } from "../kit/Field";
 import { Fold } from "../kit/Fold";
 import type { ProviderDraft } from "./draft";
 
@@ -23,21 +24,14 @@ interface Props {
 
 /** What few endpoints need, folded away. */
 export function ProviderOptions({ draft, onChange, fresh }: Props) {
-  const bind = (field: Exclude<keyof ProviderDraft, "headers">) => ({
-    value: draft[field],
-    onChange: (event: { target: { value: string } }) => onChange({ ...draft, [field]: event.target.value }),
-  });
+  const bind = binder(draft, (fields) => onChange({ ...draft, ...fields }));
   return (
     <Fold id={useId()} summary={<span className="text-soft">Protocol, window, models and headers</span>}>
       <div className="grid grid-cols-2 gap-4 pt-1">
         <Field label="Protocol">
           <Select {...bind("protocol")}>
             {fresh && <option value="">Tell from the URL</option>}
-            {Object.entries(protocols).map(([id, name]) => (
-              <option key={id} value={id}>
-                {name}
-              </option>
-            ))}
+            <Options of={protocols} />
           </Select>
         </Field>
         <Field label="Kind">

@@ -7,14 +7,15 @@ import type { Api } from "../api/types";
 import { openPanel } from "../changes/usePanel";
 import { Button, LinkButton } from "../kit/Button";
 import { Menu } from "../kit/Dialog";
-import { Field, Input, Select } from "../kit/Field";
+import { Field, Options, Select } from "../kit/Field";
 import { cost, count, dollars, facts } from "../kit/format";
 import { Failed } from "../kit/Notice";
 import { List, Row, Section } from "../kit/Page";
+import { CeilingField } from "../tasks/fields";
 import { ceilingOf } from "../tasks/form";
 import { isLive } from "../tasks/queries";
 import { StatusIcon, statusOf } from "../tasks/Status";
-import { EditorDialog, Nothing, Options, useAct, useEditor } from "./Editor";
+import { EditorDialog, Nothing, useAct, useEditor } from "./Editor";
 import { Launch } from "./Launch";
 import { drivers, inItem, ofItem, runAddress, useRoles, type Item, type Project } from "./queries";
 import { DriverField, RoleField } from "./Roles";
@@ -223,14 +224,7 @@ function AssignDialog({
                 <Options of={modes} />
               </Select>
             </Field>
-            <Field label="Cost ceiling ($)">
-              <Input
-                inputMode="decimal"
-                placeholder="None"
-                value={ceiling}
-                onChange={(event) => setCeiling(event.target.value)}
-              />
-            </Field>
+            <CeilingField value={ceiling} onChange={setCeiling} />
           </>
         )}
       </div>

@@ -1,12 +1,11 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState, type ReactNode } from "react";
 import { Fault } from "../api/fault";
+import { binder } from "../kit/bind";
 import { Button } from "../kit/Button";
 import { Confirm, Dialog } from "../kit/Dialog";
 import { Form } from "../kit/Field";
 import { Notice, Problem } from "../kit/Notice";
-
-type Texts<T> = { [Name in keyof T]-?: NonNullable<T[Name]> extends string ? Name : never }[keyof T];
 
 /**
  * A form over a live record, or over the start of a new one. It sends only what was
@@ -31,10 +30,7 @@ export function useEditor<T extends { updated_at?: string }>(
     if (!save.isPending) save.reset();
     setEdit({ base: edit?.base ?? record, changes: { ...edit?.changes, ...more } });
   };
-  const bind = (name: Texts<T>) => ({
-    value: (draft[name] ?? "") as string,
-    onChange: (event: { target: { value: string } }) => change({ [name]: event.target.value } as Partial<T>),
-  });
+  const bind = binder(draft, change);
   const stale = !!edit && edit.base.updated_at !== record.updated_at && Fault.of(save.error).kind === "conflict";
   const theirs = (Object.keys(edit?.changes ?? {}) as (keyof T)[])
     .filter((name) => JSON.stringify(record[name]) !== JSON.stringify(edit?.base[name]))
@@ -103,13 +99,6 @@ export function Remove({
 
 /** One mutation for a section's small buttons, so that it has one place to say what went wrong. */
 export const useAct = () => useMutation({ mutationFn: (act: () => Promise<unknown>) => act() });
-
-export const Options = ({ of }: { of: Record<string, string> }) =>
-  Object.entries(of).map(([value, name]) => (
-    <option key={value} value={value}>
-      {name}
-    </option>
-  ));
 
 export const Nothing = ({ children }: { children: ReactNode }) => (
   <p className="rounded-lg border border-dashed px-4 py-3 text-soft">{children}</p>

@@ -3,7 +3,7 @@ import { useEffect, type ComponentProps, type ReactNode, type Ref } from "react"
 import { Link } from "wouter";
 import { api } from "../api/client";
 import { briefly, type Chat } from "../chat/queries";
-import { Field, Select } from "../kit/Field";
+import { Field, Options, Select } from "../kit/Field";
 import { Section } from "../kit/Page";
 import { FolderField } from "../tasks/FolderField";
 import { EditorDialog, useEditor } from "./Editor";
@@ -18,11 +18,7 @@ function ProjectField({
     <Field label="Project" hint={hint}>
       <Select {...control}>
         <option value="">None</option>
-        {projects.map(({ id, name }) => (
-          <option key={id} value={id}>
-            {name}
-          </option>
-        ))}
+        <Options of={projects} />
       </Select>
     </Field>
   );

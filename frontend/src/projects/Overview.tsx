@@ -22,12 +22,11 @@ import { ChatIcon } from "../chat/ChatIcon";
 import { titleOf } from "../chat/queries";
 import { Button, LinkButton } from "../kit/Button";
 import { Form } from "../kit/Field";
-import { ago } from "../kit/format";
 import { Loaded, Notice, Problem } from "../kit/Notice";
 import { List, PageBody, Row, Section } from "../kit/Page";
 import { PromptBox } from "../kit/PromptBox";
 import { useStoredText } from "../kit/stored";
-import { useNow } from "../kit/time";
+import { When } from "../kit/When";
 import { StatusIcon } from "../tasks/Status";
 import { Nothing } from "./Editor";
 import { itemAddress, runAddress, useActivity, useFiles, type Project } from "./queries";
@@ -122,14 +121,6 @@ function Assistant({ project }: { project: Project }) {
         )}
       </Problem>
     </Form>
-  );
-}
-
-function When({ time }: { time: string }) {
-  return (
-    <time dateTime={time} className="shrink-0 text-xs text-soft">
-      {ago(time, useNow(30_000))}
-    </time>
   );
 }
 

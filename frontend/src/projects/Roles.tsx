@@ -7,7 +7,7 @@ import { api, byId, data } from "../api/client";
 import type { Api } from "../api/types";
 import { Button } from "../kit/Button";
 import { Menu } from "../kit/Dialog";
-import { Checkbox, Field, Input, Select, Textarea } from "../kit/Field";
+import { Checkbox, Field, Input, Options, Select, Textarea } from "../kit/Field";
 import { facts } from "../kit/format";
 import { Loaded, Problem } from "../kit/Notice";
 import { List, Row, Section } from "../kit/Page";
@@ -32,11 +32,7 @@ function Among({
     <Field label={label}>
       <Select {...control}>
         <option value="">{none}</option>
-        {all?.map(({ id, name }) => (
-          <option key={id} value={id}>
-            {name}
-          </option>
-        ))}
+        <Options of={all} />
         {control.value && !all?.some(({ id }) => id === control.value) && (
           <option value={control.value}>A deleted one</option>
         )}

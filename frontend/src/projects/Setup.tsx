@@ -5,14 +5,14 @@ import { useLocation } from "wouter";
 import { refresh } from "../api/cache";
 import { api, byId, data } from "../api/client";
 import { Button } from "../kit/Button";
-import { Dialog } from "../kit/Dialog";
-import { Checkbox, Field, Form, Input, Select } from "../kit/Field";
+import { Buttons, Dialog } from "../kit/Dialog";
+import { Checkbox, Field, Form, Input, Options, Select } from "../kit/Field";
 import { count } from "../kit/format";
 import { Loaded, Problem } from "../kit/Notice";
 import { Facts, PageBody, Section } from "../kit/Page";
 import { Saved } from "../kit/Saved";
 import { ModelSelect } from "../models/ModelSelect";
-import { Options, useEditor } from "./Editor";
+import { useEditor } from "./Editor";
 import { useWork, type Project } from "./queries";
 import { PolicyField, Roles } from "./Roles";
 import { Roots } from "./Roots";
@@ -120,12 +120,11 @@ function DeleteProject({ project: { id, name }, onClose }: { project: Project; o
               />
             )}
             <Problem error={remove.error} />
-            <div className="flex justify-end gap-2">
-              <Button onClick={onClose}>Cancel</Button>
+            <Buttons onClose={onClose}>
               <Button look="danger" busy={remove.isPending} onClick={() => remove.mutate()}>
                 Delete
               </Button>
-            </div>
+            </Buttons>
           </>
         )}
       </Loaded>

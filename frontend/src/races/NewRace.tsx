@@ -9,6 +9,7 @@ import { PromptBox } from "../kit/PromptBox";
 import { useSettled } from "../kit/time";
 import { useProviderStatus } from "../models/queries";
 import { CopyPreview } from "../tasks/CopyPreview";
+import { CeilingField } from "../tasks/fields";
 import { FolderField } from "../tasks/FolderField";
 import { PriceNeeded } from "../usage/PriceNeeded";
 import { useNewRace } from "./form";
@@ -63,15 +64,12 @@ export function NewRace() {
                 onChange={(event) => change({ check: event.target.value })}
               />
             </Field>
-            <Field label="Cost ceiling ($)" hint="For all the models together.">
-              <Input
-                inputMode="decimal"
-                placeholder="None"
-                disabled={!capped}
-                value={capped ? form.ceiling : ""}
-                onChange={(event) => change({ ceiling: event.target.value })}
-              />
-            </Field>
+            <CeilingField
+              hint="For all the models together."
+              disabled={!capped}
+              value={capped ? form.ceiling : ""}
+              onChange={(ceiling) => change({ ceiling })}
+            />
           </div>
           {form.ceiling.trim() &&
             [...models].map(([key, { provider, model }]) => (

@@ -1,9 +1,9 @@
 import { Flag, Plus } from "lucide-react";
-import { Button, LinkButton } from "../kit/Button";
-import { ago, baseName, facts } from "../kit/format";
-import { Loaded } from "../kit/Notice";
+import { LinkButton } from "../kit/Button";
+import { baseName, facts } from "../kit/format";
 import { Empty, List, PageBody, PageHeader, Row } from "../kit/Page";
-import { useNow } from "../kit/time";
+import { History } from "../kit/Paged";
+import { When } from "../kit/When";
 import { isLive } from "../tasks/queries";
 import { StatusIcon, statusOf } from "../tasks/Status";
 import { useRaces, type Race } from "./queries";
@@ -18,7 +18,17 @@ function outcome(race: Race): string {
 
 export function RaceList() {
   const races = useRaces();
-  const now = useNow(30_000);
+  const empty = (
+    <Empty
+      icon={Flag}
+      title="No races yet"
+      next="Give one prompt to several models or agents, let your tests judge them, and land the best."
+    >
+      <LinkButton to="/races/new" look="primary">
+        Start a race
+      </LinkButton>
+    </Empty>
+  );
   return (
     <>
       <PageHeader title="Races">
@@ -27,46 +37,27 @@ export function RaceList() {
         </LinkButton>
       </PageHeader>
       <PageBody>
-        <Loaded query={races}>
-          {(all) =>
-            all.length === 0 ? (
-              <Empty
-                icon={Flag}
-                title="No races yet"
-                next="Give one prompt to several models or agents, let your tests judge them, and land the best."
-              >
-                <LinkButton to="/races/new" look="primary">
-                  Start a race
-                </LinkButton>
-              </Empty>
-            ) : (
-              <List>
-                {all.map((race) => (
-                  <Row
-                    key={race.id}
-                    to={`/races/${race.id}`}
-                    icon={<StatusIcon of={race} />}
-                    title={race.title}
-                    detail={facts(
-                      outcome(race),
-                      baseName(race.working_directory),
-                      race.contestants.map(({ name }) => name).join(", "),
-                    )}
-                  >
-                    <time dateTime={race.created_at} className="shrink-0 text-xs text-soft">
-                      {ago(race.created_at, now)}
-                    </time>
-                  </Row>
-                ))}
-              </List>
-            )
-          }
-        </Loaded>
-        {races.hasNextPage && (
-          <Button className="self-center" busy={races.isFetchingNextPage} onClick={() => void races.fetchNextPage()}>
-            Show older races
-          </Button>
-        )}
+        <History query={races} noun="races" empty={empty}>
+          {(all) => (
+            <List>
+              {all.map((race) => (
+                <Row
+                  key={race.id}
+                  to={`/races/${race.id}`}
+                  icon={<StatusIcon of={race} />}
+                  title={race.title}
+                  detail={facts(
+                    outcome(race),
+                    baseName(race.working_directory),
+                    race.contestants.map(({ name }) => name).join(", "),
+                  )}
+                >
+                  <When time={race.created_at} />
+                </Row>
+              ))}
+            </List>
+          )}
+        </History>
       </PageBody>
     </>
   );

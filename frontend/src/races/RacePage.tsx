@@ -21,7 +21,7 @@ import { Standings } from "./Standings";
 
 export function RacePage({ id }: { id: string }) {
   const race = useRace(id);
-  const gone = race.error instanceof Fault && race.error.kind === "not_found";
+  const gone = Fault.is(race.error, "not_found");
   if (race.data && !gone) return <Underway race={race.data} />;
   return (
     <>
@@ -124,7 +124,7 @@ function DeleteRace({ id, onClose }: { id: string; onClose: () => void }) {
   const leave = () => navigate("/races", { replace: true });
   const remove = useDeleteRace(id, false, leave);
   const discard = useDeleteRace(id, true, leave);
-  if (remove.error instanceof Fault && remove.error.kind === "unlanded_work")
+  if (Fault.is(remove.error, "unlanded_work"))
     return <WouldLoseWork cause={remove.error.message} discard={discard} review={onClose} onClose={onClose} />;
   return (
     <Confirm title="Delete this race?" verb="Delete race" action={remove} onClose={onClose}>

@@ -1,6 +1,7 @@
-import { useInfiniteQuery, useMutation, useQuery } from "@tanstack/react-query";
+import { useMutation, useQuery } from "@tanstack/react-query";
 import { refresh } from "../api/cache";
-import { api, body, byId, data } from "../api/client";
+import { api, byId, data } from "../api/client";
+import { usePages } from "../api/pages";
 import type { Api } from "../api/types";
 
 export type Race = Api["Race"];
@@ -8,13 +9,7 @@ export type Contestant = Api["Contestant"];
 
 // A race is read from its tasks, so it follows their topic.
 export const useRaces = () =>
-  useInfiniteQuery({
-    queryKey: ["tasks", "races"],
-    queryFn: ({ pageParam }) => body(api.GET("/races", { params: { query: { cursor: pageParam, limit: 30 } } })),
-    initialPageParam: undefined as string | undefined,
-    getNextPageParam: (page) => page.next_cursor,
-    select: ({ pages }) => pages.flatMap((page) => page.data),
-  });
+  usePages(["tasks", "races"], (cursor) => api.GET("/races", { params: { query: { cursor, limit: 30 } } }));
 
 export const useRace = (id: string) =>
   useQuery({ queryKey: ["tasks", "race", id], queryFn: () => data(api.GET("/races/{id}", byId(id))) });

@@ -33,7 +33,7 @@ const tabs = {
 /** Shows the task's latest run, unless the address names another. */
 export function TaskPage({ id, tab = "conversation", runId }: { id: string; tab?: string; runId?: string }) {
   const task = useTask(id);
-  const gone = task.error instanceof Fault && task.error.kind === "not_found";
+  const gone = Fault.is(task.error, "not_found");
   if (task.data && !gone) return <TaskView task={task.data} tab={tab} runId={runId} />;
   return (
     <PageBody>

@@ -2,7 +2,7 @@ import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { useLocation } from "wouter";
 import { refresh } from "../api/cache";
 import { api, byId, data } from "../api/client";
-import type { Fault } from "../api/fault";
+import { blamesModel, type Fault } from "../api/fault";
 import type { Api } from "../api/types";
 import { merge } from "./merge";
 
@@ -48,8 +48,7 @@ const requested = ({ provider, model } = sameModel) => ({
 
 /** Whether an error's remedy is, or may well be, another model. */
 export const needsAnotherModel = ({ kind, remedy }: Fault) =>
-  /choose (a|another) model/i.test(remedy) ||
-  /^(provider_|route_impossible|unsupported_model|upstream_error|model_not_configured)/.test(kind);
+  /choose (a|another) model/i.test(remedy) || blamesModel(kind);
 
 /** The ways to start another run of a task. */
 export type Sequel =

@@ -4,7 +4,7 @@ import { useState } from "react";
 import { api, byId } from "../api/client";
 import type { Api } from "../api/types";
 import { Button } from "../kit/Button";
-import { Dialog } from "../kit/Dialog";
+import { Buttons, Dialog } from "../kit/Dialog";
 import { Checkbox, Choice, Field, Form, Input } from "../kit/Field";
 import { Failed, Loaded, Problem } from "../kit/Notice";
 import { Badge, List, Row, Section } from "../kit/Page";
@@ -107,12 +107,11 @@ function NewGrant({ onClose }: { onClose: () => void }) {
           />
         )}
         <Problem error={grant.error} />
-        <div className="flex justify-end gap-2">
-          <Button onClick={onClose}>Cancel</Button>
+        <Buttons onClose={onClose}>
           <Button type="submit" look="primary" busy={grant.isPending}>
             Grant
           </Button>
-        </div>
+        </Buttons>
       </Form>
     </Dialog>
   );

@@ -4,11 +4,10 @@ import { api, byId, data } from "../api/client";
 import type { Api } from "../api/types";
 import { Grants, grantsOf } from "../browser/Grants";
 import { Button } from "../kit/Button";
-import { Dialog } from "../kit/Dialog";
-import { Checkbox, Field, Form, Input, Select, Textarea } from "../kit/Field";
+import { Buttons, Dialog } from "../kit/Dialog";
+import { Checkbox, Field, Form, Input, Options, Select, Textarea } from "../kit/Field";
 import { Failed } from "../kit/Notice";
 import { ModelSelect } from "../models/ModelSelect";
-import { Options } from "../projects/Editor";
 import { Allowance } from "../tasks/Allowance";
 
 /** A work policy that is being edited. It is new if it has no id. */
@@ -113,12 +112,11 @@ export function PolicyDialog({ initial, onClose }: { initial: PolicyDraft; onClo
           draft={{ agent_preset: { tools_enabled, writes_allowed, network_allowed, approval_policy, ...previewed } }}
         />
         <Failed action={save} />
-        <div className="flex justify-end gap-2">
-          <Button onClick={onClose}>Cancel</Button>
+        <Buttons onClose={onClose}>
           <Button type="submit" look="primary" busy={save.isPending}>
             Save policy
           </Button>
-        </div>
+        </Buttons>
       </Form>
     </Dialog>
   );

@@ -3,9 +3,10 @@ import { ArrowRightLeft, Ban, Plus } from "lucide-react";
 import { useState } from "react";
 import { api, byId } from "../api/client";
 import type { Api } from "../api/types";
+import { binder } from "../kit/bind";
 import { Button } from "../kit/Button";
-import { Dialog } from "../kit/Dialog";
-import { Choice, Field, Form, Input, Select } from "../kit/Field";
+import { Buttons, Dialog } from "../kit/Dialog";
+import { Choice, Field, Form, Input, Options, Select } from "../kit/Field";
 import { count, facts } from "../kit/format";
 import { Failed, Loaded, Problem } from "../kit/Notice";
 import { List, Row, Section } from "../kit/Page";
@@ -78,10 +79,7 @@ function RuleDialog({ rule, providers, onClose }: { rule: Rule; providers: Api["
     to: rule.rewrite_model_to ?? "",
     reason: rule.reason ?? "",
   });
-  const bind = (field: keyof typeof form) => ({
-    value: form[field],
-    onChange: (event: { target: { value: string } }) => setForm({ ...form, [field]: event.target.value }),
-  });
+  const bind = binder(form, (fields) => setForm({ ...form, ...fields }));
   const save = useMutation({
     mutationFn: () =>
       api.POST("/settings/policy-rules", {
@@ -116,11 +114,7 @@ function RuleDialog({ rule, providers, onClose }: { rule: Rule; providers: Api["
             <Select {...bind("providers")}>
               <option value="">Any provider</option>
               {named && !providers.some(({ id }) => id === named) && <option value={named}>{named}</option>}
-              {providers.map(({ id, name }) => (
-                <option key={id} value={id}>
-                  {name}
-                </option>
-              ))}
+              <Options of={providers} />
             </Select>
           </Field>
           <Field label="Prompt tokens, at least">
@@ -131,12 +125,11 @@ function RuleDialog({ rule, providers, onClose }: { rule: Rule; providers: Api["
           <Input maxLength={500} {...bind("reason")} />
         </Field>
         <Problem here error={save.error} />
-        <div className="flex justify-end gap-2">
-          <Button onClick={onClose}>Cancel</Button>
+        <Buttons onClose={onClose}>
           <Button type="submit" look="primary" busy={save.isPending}>
             Save rule
           </Button>
-        </div>
+        </Buttons>
       </Form>
     </Dialog>
   );

@@ -1,15 +1,16 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
-import { api, data } from "../api/client";
+import { useMutation } from "@tanstack/react-query";
+import { api } from "../api/client";
 import type { Api } from "../api/types";
 import { Checkbox } from "../kit/Field";
 import { Failed, Loaded, Notice } from "../kit/Notice";
 import { Facts, Section } from "../kit/Page";
 import { CodeIntelligence } from "./CodeIntelligence";
 import { Grants } from "./Grants";
+import { useSandbox } from "./queries";
 import { WebSearch } from "./WebSearch";
 
 export function Sandbox({ settings: { sandbox } }: { settings: Api["Setup"] }) {
-  const status = useQuery({ queryKey: ["sandbox"], queryFn: () => data(api.GET("/sandbox")) });
+  const status = useSandbox();
   return (
     <>
       <Section title="Sandbox" about="What a task's commands can reach on this computer.">

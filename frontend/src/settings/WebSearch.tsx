@@ -4,7 +4,7 @@ import { useState } from "react";
 import { api, data } from "../api/client";
 import type { Api } from "../api/types";
 import { Button } from "../kit/Button";
-import { Field, Form, Input, Locked, Select } from "../kit/Field";
+import { Field, Form, Input, Locked, Options, Select } from "../kit/Field";
 import { Failed, Loaded, Problem } from "../kit/Notice";
 import { List, Row, Section } from "../kit/Page";
 import { keyPlaces } from "../models/queries";
@@ -64,11 +64,7 @@ function KeyForm({ initial = "brave", onClose }: { initial?: Searcher; onClose?:
       <div className="flex items-end gap-3">
         <Field label="Search provider" className="w-44">
           <Select value={provider} onChange={(event) => setProvider(event.target.value as Searcher)}>
-            {Object.entries(searchers).map(([id, name]) => (
-              <option key={id} value={id}>
-                {name}
-              </option>
-            ))}
+            <Options of={searchers} />
           </Select>
         </Field>
         <Field label="API key" className="flex-1">

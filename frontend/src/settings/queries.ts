@@ -12,6 +12,8 @@ export const usePresets = () => useQuery({ queryKey: ["presets"], queryFn: () =>
 
 export const useRules = () => useQuery({ queryKey: ["rules"], queryFn: () => data(api.GET("/approval-rules")) });
 
+export const useSandbox = () => useQuery({ queryKey: ["sandbox"], queryFn: () => data(api.GET("/sandbox")) });
+
 export const useStorage = () => useQuery({ queryKey: ["storage"], queryFn: () => data(api.GET("/system/storage")) });
 
 export const useSaveSettings = () =>

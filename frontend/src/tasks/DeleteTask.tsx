@@ -32,7 +32,7 @@ export function DeleteTask({ id, isolated, onDeleted, onClose }: Props) {
   const [, navigate] = useLocation();
   const remove = useDeletion(id, false, onDeleted);
   const discard = useDeletion(id, true, onDeleted);
-  if (!(remove.error instanceof Fault && remove.error.kind === "unlanded_work"))
+  if (!Fault.is(remove.error, "unlanded_work"))
     return (
       <Confirm title="Delete this task?" verb="Delete task" action={remove} onClose={onClose}>
         Its history, checkpoints and schedule go for good{isolated && ", and so does its isolated copy"}. Your own

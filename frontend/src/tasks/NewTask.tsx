@@ -2,7 +2,7 @@ import { CalendarClock, CornerDownLeft } from "lucide-react";
 import { useRef } from "react";
 import { Fault } from "../api/fault";
 import { Button, LinkButton } from "../kit/Button";
-import { Checkbox, Choice, Field, Form, Input, Select } from "../kit/Field";
+import { Checkbox, Choice, Field, Form, Input } from "../kit/Field";
 import { Notice, Problem } from "../kit/Notice";
 import { PageBody, PageHeader } from "../kit/Page";
 import { PromptBox } from "../kit/PromptBox";
@@ -14,8 +14,8 @@ import { useImpliedModel } from "../projects/queries";
 import { usePresets, useSettings } from "../settings/queries";
 import { PriceNeeded } from "../usage/PriceNeeded";
 import { Allowance } from "./Allowance";
-import { CheckField } from "./CheckField";
 import { CopyPreview } from "./CopyPreview";
+import { CeilingField, CheckField, IsolationField, PolicyField } from "./fields";
 import { postureOf, usesServers, type TaskForm } from "./form";
 import { useNewTask } from "./useNewTask";
 
@@ -139,29 +139,14 @@ function AgentFields({ form, change }: Part) {
             onChange={(provider, model) => change({ provider, model })}
           />
         </Field>
-        <Field label="Work policy" hint={qa ? "QA sets its own limits." : preset?.description}>
-          <Select
-            disabled={qa}
-            value={qa ? "" : form.presetId}
-            onChange={(event) => change({ presetId: event.target.value })}
-          >
-            <option value="">None</option>
-            {presets?.map(({ id, name }) => (
-              <option key={id} value={id}>
-                {name}
-              </option>
-            ))}
-            {presets && !qa && form.presetId && !preset && <option value={form.presetId}>A deleted policy</option>}
-          </Select>
-        </Field>
-        <Field label="Cost ceiling ($)">
-          <Input
-            inputMode="decimal"
-            placeholder="None"
-            value={form.ceiling}
-            onChange={(event) => change({ ceiling: event.target.value })}
-          />
-        </Field>
+        <PolicyField
+          presets={presets}
+          hint={qa ? "QA sets its own limits." : undefined}
+          disabled={qa}
+          value={qa ? "" : form.presetId}
+          onChange={(presetId) => change({ presetId })}
+        />
+        <CeilingField value={form.ceiling} onChange={(ceiling) => change({ ceiling })} />
       </div>
       {form.ceiling.trim() && (
         <PriceNeeded provider={form.provider || implied.provider} model={form.model || implied.model} />
@@ -175,12 +160,7 @@ function Switches({ form, change }: Part) {
   if (agent && form.mode === "qa") return null;
   return (
     <div className="grid grid-cols-2 gap-3">
-      <Checkbox
-        label="Work in an isolated copy"
-        hint={form.isolated ? "You review the work, then apply it." : "Off: changes are made in your folder."}
-        checked={form.isolated}
-        onChange={(isolated) => change({ isolated })}
-      />
+      <IsolationField value={form.isolated} onChange={(isolated) => change({ isolated })} />
       {form.kind === "file" ? (
         <Checkbox
           label="Append to the file"

@@ -2,10 +2,10 @@ import { ListChecks, Plus } from "lucide-react";
 import { useState } from "react";
 import { Button, LinkButton } from "../kit/Button";
 import { Select } from "../kit/Field";
-import { ago, baseName, facts } from "../kit/format";
-import { Loaded } from "../kit/Notice";
+import { baseName, facts } from "../kit/format";
 import { Empty, List, PageBody, PageHeader, Row } from "../kit/Page";
-import { useNow } from "../kit/time";
+import { History } from "../kit/Paged";
+import { When } from "../kit/When";
 import { ByProject } from "../projects/Links";
 import { folderOf, isSample, useTasks, type Status } from "./queries";
 import { StatusIcon, statuses, statusOf } from "./Status";
@@ -13,7 +13,6 @@ import { StatusIcon, statuses, statusOf } from "./Status";
 export function TaskList() {
   const [status, setStatus] = useState<Status>();
   const tasks = useTasks(status);
-  const now = useNow(30_000);
   const empty = status ? (
     <Empty icon={ListChecks} title="No task matches" next="Choose another status, or show them all.">
       <Button onClick={() => setStatus(undefined)}>Show all tasks</Button>
@@ -49,47 +48,36 @@ export function TaskList() {
         </LinkButton>
       </PageHeader>
       <PageBody>
-        <Loaded query={tasks}>
-          {(all) =>
-            all.length === 0 ? (
-              empty
-            ) : (
-              <ByProject all={all}>
-                {(some) => (
-                  <List>
-                    {some.map((task) => (
-                      <Row
-                        key={task.id}
-                        to={`/tasks/${task.id}`}
-                        icon={<StatusIcon of={task} />}
-                        title={task.title}
-                        detail={facts(
-                          statusOf(task).name,
-                          task.origin_kind === "chat" && "from a chat",
-                          baseName(folderOf(task)),
-                          task.status === "failed"
-                            ? task.last_error
-                            : isSample(task)
-                              ? "scripted model"
-                              : task.latest_model,
-                        )}
-                      >
-                        <time dateTime={task.updated_at} className="shrink-0 text-xs text-soft">
-                          {ago(task.updated_at, now)}
-                        </time>
-                      </Row>
-                    ))}
-                  </List>
-                )}
-              </ByProject>
-            )
-          }
-        </Loaded>
-        {tasks.hasNextPage && (
-          <Button className="self-center" busy={tasks.isFetchingNextPage} onClick={() => void tasks.fetchNextPage()}>
-            Show older tasks
-          </Button>
-        )}
+        <History query={tasks} noun="tasks" empty={empty}>
+          {(all) => (
+            <ByProject all={all}>
+              {(some) => (
+                <List>
+                  {some.map((task) => (
+                    <Row
+                      key={task.id}
+                      to={`/tasks/${task.id}`}
+                      icon={<StatusIcon of={task} />}
+                      title={task.title}
+                      detail={facts(
+                        statusOf(task).name,
+                        task.origin_kind === "chat" && "from a chat",
+                        baseName(folderOf(task)),
+                        task.status === "failed"
+                          ? task.last_error
+                          : isSample(task)
+                            ? "scripted model"
+                            : task.latest_model,
+                      )}
+                    >
+                      <When time={task.updated_at} />
+                    </Row>
+                  ))}
+                </List>
+              )}
+            </ByProject>
+          )}
+        </History>
       </PageBody>
     </>
   );

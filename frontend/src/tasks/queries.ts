@@ -1,6 +1,7 @@
-import { keepPreviousData, useInfiniteQuery, useMutation, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, useMutation, useQuery } from "@tanstack/react-query";
 import { useLocation } from "wouter";
-import { api, body, byId, data } from "../api/client";
+import { api, byId, data } from "../api/client";
+import { usePages } from "../api/pages";
 import type { Api } from "../api/types";
 
 export type Status = Api["Task"]["status"];
@@ -13,13 +14,9 @@ export const isSample = (task: Api["Task"]) => task.requested_provider === "samp
 
 /** The origin "none" leaves out the tasks that do the work of chats. */
 export function useTasks(status?: Status, origin?: "none") {
-  return useInfiniteQuery({
-    queryKey: ["tasks", "list", status, origin],
-    queryFn: ({ pageParam }) => body(api.GET("/tasks", { params: { query: { status, origin, cursor: pageParam } } })),
-    initialPageParam: undefined as string | undefined,
-    getNextPageParam: (page) => page.next_cursor,
-    select: ({ pages }) => pages.flatMap((page) => page.data),
-  });
+  return usePages(["tasks", "list", status, origin], (cursor) =>
+    api.GET("/tasks", { params: { query: { status, origin, cursor } } }),
+  );
 }
 
 export const useTask = (id: string) =>
