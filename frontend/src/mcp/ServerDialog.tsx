@@ -16,8 +16,6 @@ interface Props {
   onClose: () => void;
 }
 
-type Typed = { [Key in keyof Draft]: Draft[Key] extends string ? Key : never }[keyof Draft];
-
 export function ServerDialog({ server, onSaved, onClose }: Props) {
   const [draft, setDraft] = useState(() => draftOf(server ?? blank));
   const change = (fields: Partial<Draft>) => setDraft({ ...draft, ...fields });
