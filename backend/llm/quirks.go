@@ -83,15 +83,21 @@ func (q *Quirks) remember(e *Endpoint, model string, m manner) {
 type correction struct {
 	words *regexp.Regexp
 	apply func(m *manner, r *Request, match []string)
+	// misfiled refusals also come with a status that does not blame the request.
+	misfiled bool
 }
 
 // corrections are in order of preference: the narrower reading of a refusal comes first.
 var corrections = sync.OnceValue(func() []correction {
 	when := func(words string, apply func(*manner, *Request, []string)) correction {
-		return correction{regexp.MustCompile("(?is)" + words), apply}
+		return correction{words: regexp.MustCompile("(?is)" + words), apply: apply}
 	}
 	adopt := func(words string, h habit) correction {
 		return when(words, func(m *manner, _ *Request, _ []string) { m.habits |= h })
+	}
+	misfiled := func(c correction) correction {
+		c.misfiled = true
+		return c
 	}
 	const limit, unknown = `max_(?:completion_|output_)?tokens`, `(?:unsupported|not supported|unknown|unrecognized|extra|not permitted)`
 	return []correction{
@@ -114,7 +120,8 @@ var corrections = sync.OnceValue(func() []correction {
 		adopt(`adaptive|output_config|effort parameter`, budgetThinking),
 		adopt(`effort|\bthink|parameter: .reasoning. `, noEffort),
 		adopt(`\bstream(ing)?\b`, noStream),
-		when(imageWords, func(m *manner, r *Request, _ []string) { m.stale.images = len(r.Messages) }),
+		misfiled(adopt(`tools with stream|\bstream(ing)? (is )?(not (supported|implemented)|unsupported)`, noStream)),
+		misfiled(when(imageWords, func(m *manner, r *Request, _ []string) { m.stale.images = len(r.Messages) })),
 	}
 })
 
@@ -137,9 +144,10 @@ type negotiation struct {
 // correct reports whether there is a different body to try.
 func (n *negotiation) correct(failure *Error, refused [][]byte) bool {
 	// llama.cpp and Ollama answer an image that they cannot take with 500, and OpenRouter with 404.
-	onlyImages := failure.Status == http.StatusInternalServerError || failure.Status == http.StatusNotFound
+	// An older llama.cpp answers tools in a stream with 500.
+	misfiled := failure.Status == http.StatusInternalServerError || failure.Status == http.StatusNotImplemented || failure.Status == http.StatusNotFound
 	ofForm := failure.Status == http.StatusBadRequest || failure.Status == http.StatusUnprocessableEntity
-	if (!ofForm && !onlyImages) || failure.Overflow || failure.OutOfCredit || len(n.tried) == maxCorrections {
+	if (!ofForm && !misfiled) || failure.Overflow || failure.OutOfCredit || len(n.tried) == maxCorrections {
 		return false
 	}
 	sent := digest(refused)
@@ -150,7 +158,7 @@ func (n *negotiation) correct(failure *Error, refused [][]byte) bool {
 	}
 	for i, c := range corrections() {
 		match := c.words.FindStringSubmatch(failure.Message + " " + failure.labels)
-		if match == nil || slices.Contains(n.tried, i) || (onlyImages && i != len(corrections())-1) {
+		if match == nil || slices.Contains(n.tried, i) || (misfiled && !c.misfiled) {
 			continue
 		}
 		next := n.manner
