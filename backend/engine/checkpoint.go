@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"log/slog"
 	"maps"
@@ -38,6 +39,8 @@ func unignored(ctx context.Context, root, dir string) (names []string, err error
 	})
 	if unreadable > 0 {
 		return nil, fs.ErrPermission
+	} else if errors.Is(err, workspace.ErrEntryLimit) { // the rest count as ignored
+		return names, nil
 	}
 	return names, err
 }

@@ -66,6 +66,8 @@ var tenses = map[Verb][3]string{
 type Caption struct {
 	Verb    Verb   `json:"verb,omitempty"`
 	Subject string `json:"subject,omitempty"`
+	// Discreet means that the call's step says this much, and leaves the arguments out.
+	Discreet bool `json:"discreet,omitempty"`
 }
 
 // Do is the verb as a request.

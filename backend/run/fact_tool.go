@@ -69,6 +69,14 @@ type Result struct {
 	Images  []llm.Image       `json:"images,omitempty"`
 	Product *Product          `json:"product,omitempty"`
 	MCP     MCPCall           `json:"mcp,omitzero"` // the event repeats it
+	Missed  Missed            `json:"missed,omitzero"`
+}
+
+// Missed is each way in which a search's result is less than all that there is.
+type Missed struct {
+	ScanLimit string `json:"scan_limit,omitempty" doc:"The budget that ended a search before its last file."`
+	Truncated bool   `json:"output_truncated,omitempty" doc:"A search found more than it showed."`
+	Skipped   int    `json:"skipped_files,omitempty" doc:"How many files a search could not look into."`
 }
 
 // Product is an artifact that a call leaves.

@@ -49,6 +49,7 @@ type StepOutput struct {
 	Provider string `json:"provider,omitempty"`
 	Cost     int64  `json:"cost_micros_usd,omitempty"`
 	*llm.Usage
+	Missed
 }
 
 // ModelStepID names the step of a model call.
@@ -123,9 +124,11 @@ func (w *work) describe(s *Step) {
 		s.Kind = w.kind // a shell, git or file task's own call
 	}
 	s.Status = cmp.Or(workStepStatus[w.status], "failed")
-	s.Input.CallID, s.Input.Arguments = w.call.ID, w.call.Arguments
+	if s.Input.CallID = w.call.ID; !w.call.Discreet {
+		s.Input.Arguments = w.call.Arguments
+	}
 	if end := w.call.End; end != nil {
-		s.Output.Summary, s.Error, s.ErrorKind = end.Summary, end.Error, end.ErrorKind
+		s.Output.Summary, s.Output.Missed, s.Error, s.ErrorKind = end.Summary, end.Result.Missed, end.Error, end.ErrorKind
 	}
 	if w.blocked != nil {
 		s.Phase, s.Result, s.Error, s.ErrorKind = "policy", "denied", w.blocked.Reason, w.blocked.Policy

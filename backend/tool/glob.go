@@ -60,7 +60,7 @@ func (a globArgs) run(ctx context.Context, files *workspace.Root, pattern pathPa
 	unreadable, err := files.Walk(ctx, start, func(dir string, entries []fs.DirEntry) bool {
 		for _, entry := range entries {
 			at := workspace.Join(dir, entry.Name())
-			if foldersOnly && !entry.IsDir() || !pattern.matches(below(start, at)) {
+			if ctx.Err() != nil || foldersOnly && !entry.IsDir() || !pattern.matches(below(start, at)) {
 				continue
 			}
 			if entry.IsDir() {
@@ -70,7 +70,7 @@ func (a globArgs) run(ctx context.Context, files *workspace.Root, pattern pathPa
 		}
 		return len(found.lines) <= found.limit && !pattern.spent()
 	})
-	if err := found.walked(&pattern, unreadable, err); err != nil {
+	if err := cmp.Or(found.walked(&pattern, unreadable, err), ctx.Err()); err != nil {
 		return failed(err)
 	}
 	return found.result()

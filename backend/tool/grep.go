@@ -95,7 +95,7 @@ func (s *textSearch) run(ctx context.Context, name string) Result {
 	unreadable := 0
 	if info.IsDir() {
 		unreadable, err = s.files.Walk(ctx, start, func(dir string, entries []fs.DirEntry) bool {
-			for names := range slices.Chunk(s.candidates(start, dir, entries), batchFiles) {
+			for names := range slices.Chunk(s.candidates(ctx, start, dir, entries), batchFiles) {
 				if !send(dir, names) {
 					return false
 				}
@@ -115,9 +115,9 @@ func (s *textSearch) run(ctx context.Context, name string) Result {
 	return found.result()
 }
 
-func (s *textSearch) candidates(start, dir string, entries []fs.DirEntry) (names []string) {
+func (s *textSearch) candidates(ctx context.Context, start, dir string, entries []fs.DirEntry) (names []string) {
 	for _, entry := range entries {
-		if entry.Type().IsRegular() && s.includes(start, dir, entry.Name()) {
+		if ctx.Err() == nil && entry.Type().IsRegular() && s.includes(start, dir, entry.Name()) {
 			names = append(names, entry.Name())
 		}
 	}
@@ -141,7 +141,7 @@ func (s *textSearch) collect(batches []*batch) *findings {
 			found.skip(reason, 1)
 		}
 		if len(found.lines) > s.limit {
-			return found
+			break
 		}
 	}
 	if s.overBudget() {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"hecate/backend/run"
 	"hecate/backend/workspace"
 )
 
@@ -116,20 +117,23 @@ func (f *findings) result() Result {
 	case shown < len(f.lines):
 		text, summary = noted(text, "output_truncated: there are more than %d matches. Narrow the search, or raise max_matches (up to %d).", shown, maxMatches), "over "+summary
 	}
+	missed := run.Missed{ScanLimit: f.scanLimit, Truncated: shown < len(f.lines)}
 	if f.scanLimit != "" {
+		summary += ", stopped early"
 		text = noted(text, "incomplete: scan_limit=%s. The search stopped early; give a narrower path or a simpler pattern.", f.scanLimit)
 	}
 	if len(f.skipped) > 0 {
 		var reasons []string
-		total := 0
 		for _, reason := range slices.Sorted(maps.Keys(f.skipped)) {
 			reasons = append(reasons, fmt.Sprintf("%s:%d", reason, f.skipped[reason]))
-			total += f.skipped[reason]
+			missed.Skipped += f.skipped[reason]
 		}
-		text = noted(text, "incomplete: skipped_files=%d skip_reasons=%s", total, strings.Join(reasons, ","))
+		text = noted(text, "incomplete: skipped_files=%d skip_reasons=%s", missed.Skipped, strings.Join(reasons, ","))
 	}
 	if f.skipped[skippedSecret] > 0 {
 		text = noted(text, "Files that are likely to hold secrets are not searched. read_file asks the user for one.")
 	}
-	return succeeded(summary, text)
+	result := succeeded(summary, text)
+	result.Missed = missed
+	return result
 }

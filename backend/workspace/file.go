@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -69,16 +70,16 @@ func openRegular(root *os.Root, at string) (*os.File, int64, error) {
 
 // List gives up to limit entries of a folder, sorted by name, and whether there are more.
 func (r *Root) List(at string, limit int) (entries []fs.DirEntry, more bool, err error) {
+	return r.list(context.Background(), at, limit)
+}
+
+func (r *Root) list(ctx context.Context, at string, limit int) (entries []fs.DirEntry, more bool, err error) {
 	dir, err := openFolder(r.files, at)
 	if err != nil {
 		return nil, false, err
 	}
 	defer dir.Close()
-	return readEntries(dir, limit)
-}
-
-func readEntries(dir *os.File, limit int) (entries []fs.DirEntry, more bool, err error) {
-	for err == nil && len(entries) <= limit {
+	for err == nil && len(entries) <= limit && ctx.Err() == nil {
 		var batch []fs.DirEntry
 		batch, err = dir.ReadDir(512)
 		entries = append(entries, batch...)

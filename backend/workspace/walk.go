@@ -48,7 +48,7 @@ func (w *walk) folder(ctx context.Context, dir string, rules ignoreRules) error 
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	entries, more, err := w.root.List(dir, w.room)
+	entries, more, err := w.root.list(ctx, dir, w.room)
 	if err != nil {
 		w.unreadable++
 		return nil
@@ -59,13 +59,16 @@ func (w *walk) folder(ctx context.Context, dir string, rules ignoreRules) error 
 	}
 	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool {
 		at := Join(dir, e.Name())
-		return strings.EqualFold(e.Name(), ".git") || under(at, w.root.hidden) || rules.ignores(at, e.IsDir())
+		return ctx.Err() != nil || strings.EqualFold(e.Name(), ".git") || under(at, w.root.hidden) || rules.ignores(at, e.IsDir())
 	})
-	if !w.visit(dir, entries) {
-		return fs.SkipAll
+	if err := ctx.Err(); err != nil {
+		return err
 	}
-	if more {
+	// The limit is told even to a visitor that has had enough, since it saw only part of this folder.
+	if onward := w.visit(dir, entries); more {
 		return ErrEntryLimit
+	} else if !onward {
+		return fs.SkipAll
 	}
 	for _, e := range entries {
 		if e.IsDir() {
