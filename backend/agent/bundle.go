@@ -44,6 +44,7 @@ func bind(tools []tool.Tool, call llm.ToolCall) bound {
 	} else {
 		b.Call = valid
 	}
+	b.Caption.Discreet = tools[i].Discreet
 	return b
 }
 

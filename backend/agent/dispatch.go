@@ -66,7 +66,7 @@ func (l *loop) dispatch(ctx context.Context, call *run.Call, b bound, verdict po
 	}
 	if b.mistake != nil {
 		text := strings.ToValidUTF8(b.mistake.Error(), "\uFFFD")
-		l.note(&run.ToolEnded{CallRef: ref, Outcome: run.Errored, Error: firstLine(text), ErrorKind: "invalid_call",
+		l.note(&run.ToolEnded{CallRef: ref, Outcome: run.Errored, Error: firstLine(text), ErrorKind: "invalid_request",
 			Summary: firstLine(text), Result: run.Result{Text: "Error: " + text}})
 		return nil
 	}
@@ -96,7 +96,7 @@ func (l *loop) dispatch(ctx context.Context, call *run.Call, b bound, verdict po
 
 func (l *loop) env(call *run.Call) *tool.Env {
 	return &tool.Env{
-		CallID: call.ID, Files: l.files, Posture: l.Posture(), Seen: l.state.Seen, Approved: l.approvedPreview(call.ID),
+		CallID: call.ID, Files: l.files, Folder: l.Task.Folder(), Posture: l.Posture(), Seen: l.state.Seen, Approved: l.approvedPreview(call.ID),
 		Sandbox:   func(ctx context.Context) (*sandbox.Box, error) { return l.Sandbox(ctx, l.files.Path()) },
 		Timeout:   cmp.Or(time.Duration(l.Task.TimeoutMS)*time.Millisecond, commandTimeout),
 		MaxOutput: l.Config.MaxOutputBytes, Record: l.record, Artifact: l.Artifact,

@@ -78,6 +78,7 @@ type loop struct {
 	equipped bool
 	route    gateway.Route
 	request  *llm.Request
+	gates    []policy.Gate // those that the request's tools describe
 	// inherited is set while the open calls are ones that this attempt did not see proposed.
 	inherited   bool
 	unannounced []string // the catalog, until a fact has named it

@@ -18,7 +18,7 @@ import (
 // callModel asks for the next reply, or first makes room for it. A crash before
 // the reply is noted only repeats the request.
 func (l *loop) callModel(ctx context.Context) error {
-	if l.request == nil {
+	if l.request == nil || !slices.Equal(l.gates, l.Posture().Gates) {
 		if err := l.openRequest(ctx); err != nil {
 			return err
 		}
@@ -147,6 +147,7 @@ func (l *loop) openRequest(ctx context.Context) (err error) {
 	}
 	l.request = &llm.Request{Model: l.route.Model, System: l.state.System(), Used: l.state.Used}
 	posture := l.Posture()
+	l.gates, l.unannounced = posture.Gates, nil
 	for _, t := range l.tools {
 		if !posture.Offers(t.Least) {
 			continue

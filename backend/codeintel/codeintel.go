@@ -78,7 +78,9 @@ type Files interface {
 
 // Project is a workspace and the terms on which its code is queried.
 type Project struct {
-	Files   Files
+	Files Files
+	// Source is the user's folder, if Files is a copy of it. Its programs are the project's too.
+	Source  string
 	Posture policy.Posture
 	Pins    config.Code
 	// Hidden paths are Hecate's own, and no provider sees them.
@@ -154,7 +156,7 @@ func (p Project) bounded(ctx context.Context, work func(context.Context, trust) 
 	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
 	defer cancel()
 	sandbox.AwaitLoginPath(ctx)
-	err := work(ctx, trustFor(p.Files.Path(), p.Hidden))
+	err := work(ctx, p.trust())
 	switch {
 	case err == nil || ctx.Err() == nil:
 		return err

@@ -67,11 +67,18 @@ type trust struct {
 	project string // empty without a workspace
 	marked  bool   // the project's edge is known, and not just assumed to be the workspace's
 	home    string
+	copy    string // Hecate's own copy of the project, if the work is done in one
 }
 
 // marks are made by version control. A manifest would not do: a package of a
 // larger project has one too.
 var marks = []string{".git", ".hg", ".jj", ".svn"}
+
+func (p Project) trust() trust {
+	t := trustFor(cmp.Or(p.Source, p.Files.Path()), p.Hidden)
+	t.copy = p.Files.Path()
+	return t
+}
 
 func trustFor(workspace string, hidden []string) trust {
 	home, _ := os.UserHomeDir()
@@ -103,7 +110,7 @@ func (t trust) objection(path string, pinned bool) string {
 		return "its path is relative"
 	}
 	for _, place := range []string{path, filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path)), resolved(path)} {
-		if inside(place, t.project) {
+		if inside(place, t.project) || inside(place, t.copy) {
 			return "it is inside the project"
 		}
 		if pinned || t.marked || t.project == "" {

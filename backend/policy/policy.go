@@ -34,6 +34,7 @@ type Effect int
 const (
 	Inspect    Effect = iota + 1 // reads workspace files or the task's artifacts
 	InspectGit                   // reads Git's metadata
+	Analyze                      // has a confined program read workspace files
 	Propose                      // records a patch and leaves the file alone
 	Edit                         // changes workspace files
 	Execute                      // runs a program in the sandbox

@@ -16,6 +16,9 @@ import (
 	"hecate/backend/workspace"
 )
 
+// analyzing asks as reading does. Only a QA run, which starts no program, tells them apart.
+var analyzing = policy.Call{Gate: policy.GateRead, Effect: policy.Analyze}
+
 type codeArgs struct {
 	Operation  string `json:"operation" enum:"capabilities,definition,references,hover,document_symbols,workspace_symbols,diagnostics,structural_search"`
 	Path       string `json:"path,omitempty"`
@@ -32,14 +35,14 @@ func Code(settings *config.Env) []Tool {
 	t := New(Spec[codeArgs]{
 		Name:  "code_intelligence",
 		About: codeAbout,
-		Least: policy.Inspect,
+		Least: policy.Analyze,
 		Bind: func(a codeArgs) (Call, error) {
 			r := codeintel.Request{Operation: codeintel.Operation(a.Operation), Path: a.Path, Language: a.Language, Query: a.Query,
 				Selector: a.Selector, Line: a.Line, Column: a.Column, MaxResults: a.MaxResults}
 			return Call{
-				Policy: reading, Caption: caption(run.VerbLookUp, codeSubjects[r.Operation]), Summary: "code_intelligence " + codeShape(r), Withheld: true,
+				Policy: analyzing, Caption: caption(run.VerbLookUp, codeSubjects[r.Operation]), Summary: "code_intelligence " + codeShape(r), Withheld: true,
 				Run: func(ctx context.Context, env *Env) Result {
-					project := codeintel.Project{Files: codeFiles{env.Files}, Posture: env.Posture, Pins: settings.Code, Hidden: settings.Private()}
+					project := codeintel.Project{Files: codeFiles{env.Files}, Source: env.Folder, Posture: env.Posture, Pins: settings.Code, Hidden: settings.Private()}
 					result, err := askCode(ctx, project, r)
 					if err != nil {
 						return codeFailure(r, err)
@@ -55,6 +58,7 @@ func Code(settings *config.Env) []Tool {
 		property := fmt.Appendf(nil, "%q:{", name)
 		t.Parameters = bytes.Replace(t.Parameters, property, fmt.Appendf(nil, `%s"maxLength":%d,`, property, limit), 1)
 	}
+	t.Discreet = true
 	t.Tailor = func(posture policy.Posture) string { return describeCode(posture, sandbox.Probe().Kind) }
 	return []Tool{t}
 }
@@ -69,8 +73,8 @@ var codeSubjects = map[codeintel.Operation]string{
 
 func describeCode(posture policy.Posture, isolation string) string {
 	approval := "need no approval"
-	// grep is judged as the same kind of call, so one verdict serves both.
-	switch policy.Decide(posture, reading).Decision {
+	// Wherever this tool is offered, grep gets the same verdict.
+	switch policy.Decide(posture, analyzing).Decision {
 	case policy.Allow:
 	case policy.Ask:
 		approval = "need approval"

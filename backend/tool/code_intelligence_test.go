@@ -76,7 +76,7 @@ func TestCodeStepsHoldNoPathQueryOrProviderOutput(t *testing.T) {
 		if got.Outcome != c.Outcome || got.Summary != c.summary || !strings.HasPrefix(c.summary, got.ErrorKind+" ") {
 			t.Errorf("%v: %+v; want %s", c.args, got, c.summary)
 		}
-		if public := call.Summary + call.Caption.Subject; strings.Contains(public, "hunter2") || !reflect.DeepEqual(call.Policy, reading) {
+		if public := call.Summary + call.Caption.Subject; strings.Contains(public, "hunter2") || !reflect.DeepEqual(call.Policy, analyzing) {
 			t.Errorf("%v: %q, %+v", c.args, public, call.Policy)
 		}
 	}

@@ -26,6 +26,8 @@ type Tool struct {
 	Tailor func(policy.Posture) string
 	// Storable, if set, replaces what must never reach the journal. The call is then made with what it gives.
 	Storable func(arguments json.RawMessage) json.RawMessage
+	// Discreet keeps the arguments out of a call's step, even ones that are not valid.
+	Discreet bool
 	// Bind checks arguments, and does no I/O. Its error tells the model what to correct.
 	Bind func(arguments json.RawMessage) (Call, error)
 }
@@ -61,6 +63,7 @@ type Rehearsal struct {
 type Env struct {
 	CallID  string
 	Files   *workspace.Root
+	Folder  string // the user's own, of which Files may be a copy
 	Posture policy.Posture
 	// Seen maps paths to the digest of the content that the model last read or
 	// wrote. Tools only read it, and report changes in their result.
