@@ -101,9 +101,9 @@ func TestProxyCarriesWhatIsAllowedAndExplainsTheRest(t *testing.T) {
 }
 
 func TestURLIsJudgedByItsTextAlone(t *testing.T) {
-	rules := Rules{AllowedHosts: []string{"good.invalid", "10.0.0.1"}, Own: func(a netip.AddrPort) bool { return a.Port() == 8765 }}
+	rules := Rules{AllowedHosts: []string{"good.invalid", "10.0.0.1", "localhost", "127.0.0.1"}, Own: func(a netip.AddrPort) bool { return a.Port() == 8765 }}
 	for host, want := range map[string]bool{
-		"GOOD.invalid": true, "localhost:3000": true, "bad.invalid": false, "10.0.0.1": false, "localhost:8765": false, "127.0.0.1:8765": false,
+		"GOOD.invalid": true, "localhost:3000": false, "127.0.0.1:3000": false, "bad.invalid": false, "10.0.0.1": false, "localhost:8765": false, "127.0.0.1:8765": false,
 	} {
 		if rules.Admits(&url.URL{Scheme: "http", Host: host}) != want {
 			t.Errorf("%s: want %t", host, want)

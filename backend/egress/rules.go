@@ -80,17 +80,26 @@ func (r Rules) DialContext(ctx context.Context, network, address string) (net.Co
 	return dialer.DialContext(ctx, network, address)
 }
 
-// Admits judges a URL by its text alone, and tells Refused of a refusal. The
-// loopback passes, but for our own listener: a command's own server may be there.
+// Loopback gives the port of a URL that names this computer, or nothing.
+func Loopback(u *url.URL) (port string) {
+	if addr, _ := literal(canonical(u.Hostname())); addr.IsLoopback() {
+		return portOf(u)
+	}
+	return ""
+}
+
+func literal(host string) (netip.Addr, error) {
+	if host == "localhost" {
+		return netip.IPv6Loopback(), nil
+	}
+	return netip.ParseAddr(host)
+}
+
+// Admits judges a URL by its text alone, and tells Refused of a refusal.
 func (r Rules) Admits(u *url.URL) bool {
 	host, reason := canonical(u.Hostname()), ""
-	addr, err := netip.ParseAddr(host)
-	if host == "localhost" {
-		addr, err = netip.IPv6Loopback(), nil
-	}
-	if addr.IsLoopback() {
-		r.AllowPrivate = true
-	} else if !r.allowsHost(host) {
+	addr, err := literal(host)
+	if !r.allowsHost(host) {
 		reason = Unlisted
 	}
 	if port, _ := strconv.ParseUint(portOf(u), 10, 16); err == nil && reason == "" {

@@ -165,6 +165,27 @@ func (e *Engine) sandboxRules(folder string, posture policy.Posture, news *sandb
 	return rules
 }
 
+// admitsURL judges a word of a command that no OS sandbox confines. The loopback
+// is then the user's own, so it is as private as any address until a port is granted.
+func (e *Engine) admitsURL(folder string, posture policy.Posture, news *sandbox.News, u *url.URL) bool {
+	rules, port := e.sandboxRules(folder, posture, news), egress.Loopback(u)
+	if port == "" || !posture.Offers(policy.Reach) {
+		return rules.Admits(u)
+	}
+	if slices.Contains(e.grantedTargets(folder, run.GrantPort), port) {
+		rules = egress.Rules{AllowPrivate: true, Own: e.own}
+	}
+	rules.Refused = func(*egress.Refusal) {
+		refusal := sandbox.Refusal{Kind: run.GrantPort, Target: port, Grantable: folder != "",
+			Reason: "with no OS sandbox, a command's own server cannot be told from the user's services"}
+		if _, err := e.grantablePort(port); err != nil {
+			refusal.Grantable, refusal.Reason = false, "it is Hecate's own API, or no port at all"
+		}
+		news.Refuse(refusal)
+	}
+	return rules.Admits(u)
+}
+
 // dialGrantedPort checks at each connection: the grant may be gone, and our API may have taken the port since.
 func (e *Engine) dialGrantedPort(folder string) func(context.Context, int) (net.Conn, error) {
 	return func(ctx context.Context, port int) (net.Conn, error) {

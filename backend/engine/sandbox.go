@@ -106,7 +106,7 @@ func (e *Engine) startBox(ctx context.Context, folder, workspace string, posture
 	spec := sandbox.Spec{Workspace: workspace, ReadOnly: !posture.Writable(), Hidden: e.hidden(), StateDir: filepath.Join(e.config.DataDir, "sandbox"),
 		Proxy: e.sandboxProxy(folder, posture, news), OwnPorts: e.ownPorts, News: news, Access: e.sandboxAccess(folder, posture)}
 	spec.Changed = e.announceTerminals
-	spec.Admits = func(u *url.URL) bool { return e.sandboxRules(folder, posture, news).Admits(u) }
+	spec.Admits = func(u *url.URL) bool { return e.admitsURL(folder, posture, news, u) }
 	spec.Controls = func(ctx context.Context) []string { return git.Controls(ctx, workspace) }
 	if posture.Offers(policy.Reach) {
 		spec.DialPort = e.dialGrantedPort(folder)
