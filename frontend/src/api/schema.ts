@@ -7198,9 +7198,18 @@ export interface components {
             /** Format: int64 */
             cost_micros_usd?: number;
             model?: string;
+            /** @description A search found more than it showed. */
+            output_truncated?: boolean;
             /** Format: int64 */
             prompt_tokens: number;
             provider?: string;
+            /** @description The budget that ended a search before its last file. */
+            scan_limit?: string;
+            /**
+             * Format: int64
+             * @description How many files a search could not look into.
+             */
+            skipped_files?: number;
             summary?: string;
             /** @description The server reported no usage. */
             tokens_estimated?: boolean;
