@@ -24,12 +24,12 @@ var rows = []string{
 	"attachment mcp testbed",
 	"gateway",
 	"tool",
-	"store workspace checkpoint codeintel browser",
-	"run",
+	"store checkpoint codeintel browser",
+	"run workspace",
 	"git llm price",
 	"config",
 	"policy sandbox egress secret telemetry test",
-	"bound fault mock",
+	"bound fault mock fspath snip",
 }
 
 func rowOf(name string) int {

@@ -8,6 +8,7 @@ import (
 	"hecate/backend/engine"
 	"hecate/backend/policy"
 	"hecate/backend/run"
+	"hecate/backend/snip"
 	"hecate/backend/store"
 )
 
@@ -131,7 +132,7 @@ func pageOf(task run.Task) string {
 
 // plain makes one line of at most so many characters, all of which can be seen.
 func plain(text string, most int) string {
-	line := []rune(strings.Join(strings.Fields(text), " "))
+	line := []rune(snip.Flat(text))
 	if len(line) > most {
 		line = append(line[:most-1], '…')
 	}

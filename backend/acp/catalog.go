@@ -14,6 +14,7 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/run"
 	"hecate/backend/sandbox"
+	"hecate/backend/snip"
 )
 
 // AgentSpec is how to start an agent.
@@ -107,7 +108,6 @@ func (g Agent) locate(ctx context.Context) (string, error) {
 // Agents lists the table, then the user's own.
 func (a *Adapters) Agents() []Agent { return slices.Concat(builtIn, a.custom.List()) }
 
-// Agent finds one.
 func (a *Adapters) Agent(id string) (Agent, error) {
 	agents := a.Agents()
 	if i := slices.IndexFunc(agents, func(g Agent) bool { return g.ID == id }); i >= 0 {
@@ -145,7 +145,7 @@ func (s AgentSpec) check() error {
 
 // SaveAgent adds a custom agent, or changes the one with this id.
 func (a *Adapters) SaveAgent(id string, s AgentSpec) (Agent, error) {
-	s.Name, s.Command = strings.Join(strings.Fields(s.Name), " "), strings.TrimSpace(s.Command)
+	s.Name, s.Command = snip.Flat(s.Name), strings.TrimSpace(s.Command)
 	if err := s.check(); err != nil {
 		return Agent{}, err
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -20,6 +19,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"hecate/backend/fault"
+	"hecate/backend/fspath"
 	"hecate/backend/run"
 	"hecate/backend/workspace"
 )
@@ -52,7 +52,7 @@ func openDepot(dataDir string, remove func(string) error) *depot {
 	d := &depot{dir: filepath.Join(cmp.Or(canonical, dataDir), "staged"), remove: remove}
 	d.pattern = sync.OnceValue(func() *regexp.Regexp {
 		quoted, _ := json.Marshal(d.dir + string(filepath.Separator)) // strings always encode
-		spellings := []string{fileURI(d.dir) + "/", strings.TrimPrefix(fileURI(d.dir), "file://") + "/", d.dir + string(filepath.Separator), string(quoted[1 : len(quoted)-1])}
+		spellings := []string{fspath.URI(d.dir) + "/", strings.TrimPrefix(fspath.URI(d.dir), "file://") + "/", d.dir + string(filepath.Separator), string(quoted[1 : len(quoted)-1])}
 		for i, spelling := range spellings {
 			spellings[i] = regexp.QuoteMeta(spelling)
 		}
@@ -160,7 +160,7 @@ func (t *turn) stage(file run.Attachment, body []byte) (sdk.ContentBlock, error)
 		err = root.WriteFile(filepath.Join(filepath.Base(s.dir), name), body, 0o400)
 	}
 	s.paths = append(s.paths, filepath.Join(s.dir, name))
-	block := sdk.ResourceLinkBlock(file.Filename, fileURI(filepath.Join(s.dir, name)))
+	block := sdk.ResourceLinkBlock(file.Filename, fspath.URI(filepath.Join(s.dir, name)))
 	block.ResourceLink.MimeType, block.ResourceLink.Size = &file.MediaType, &file.Size
 	return block, err
 }
@@ -173,16 +173,12 @@ func (s *staging) lock() error {
 	return os.Chmod(s.dir, 0o500)
 }
 
-func fileURI(path string) string {
-	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String()
-}
-
 // readStaged reads a path only if it is exactly one that this turn staged, and follows no link out of its folder.
 func (t *turn) readStaged(path string) (text string, staged bool, err error) {
 	if t == nil {
 		return "", false, nil
 	}
-	i := slices.IndexFunc(t.staged.paths, func(own string) bool { return own == path || fileURI(own) == path })
+	i := slices.IndexFunc(t.staged.paths, func(own string) bool { return own == path || fspath.URI(own) == path })
 	if i < 0 {
 		return "", false, nil
 	}

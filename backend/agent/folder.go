@@ -1,11 +1,10 @@
 package agent
 
 import (
-	"cmp"
 	"context"
-	"path/filepath"
 	"time"
 
+	"hecate/backend/fspath"
 	"hecate/backend/sandbox"
 	"hecate/backend/store"
 	"hecate/backend/workspace"
@@ -38,7 +37,7 @@ func (a *Agent) FolderSettings(ctx context.Context, folder string) (FolderSettin
 	if err != nil {
 		return FolderSettings{}, err
 	}
-	folder = resolved(folder)
+	folder = fspath.Real(folder)
 	if settings, found := saved.Get(folder); found {
 		return settings, nil
 	}
@@ -49,9 +48,4 @@ func (a *Agent) FolderSettings(ctx context.Context, folder string) (FolderSettin
 func (a *Agent) CopySource(folder, branch string, choices FolderChoices) workspace.Source {
 	return workspace.Source{Dir: folder, Branch: branch, Skip: a.Config.Private(), Chosen: choices.CopyPaths,
 		NoDependencies: choices.SkipDependencies, Borrow: sandbox.Probe().Kind == "bwrap"}
-}
-
-func resolved(path string) string {
-	real, _ := filepath.EvalSymlinks(path)
-	return cmp.Or(real, path)
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"hecate/backend/fault"
+	"hecate/backend/fspath"
 	"hecate/backend/policy"
 	"hecate/backend/run"
 	"hecate/backend/workspace"
@@ -72,8 +73,7 @@ func (l *loop) checkStored() error {
 
 // checkOwn keeps a task out of the workspaces of others, which it may only copy.
 func (l *loop) checkOwn() error {
-	rel, err := filepath.Rel(resolved(filepath.Join(l.Config.DataDir, "workspaces")), resolved(l.Run.WorkspacePath))
-	if l.Task.InPlace() && err == nil && filepath.IsLocal(rel) {
+	if l.Task.InPlace() && fspath.Holds(fspath.Real(filepath.Join(l.Config.DataDir, "workspaces")), fspath.Real(l.Run.WorkspacePath)) {
 		return fault.New(fault.Invalid, "%s belongs to another task, so this one cannot work in place there.", l.Run.WorkspacePath).
 			Try("Continue that task, or start an isolated task from the folder.")
 	}

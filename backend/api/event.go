@@ -38,7 +38,6 @@ type runEventQuery struct {
 	Limit int   `query:"limit" minimum:"1" doc:"All the rest if absent."`
 }
 
-// EventPage is a page of events.
 type EventPage struct {
 	Envelope[[]run.Event]
 	Next int64 `json:"next_after_sequence"`

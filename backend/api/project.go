@@ -28,7 +28,6 @@ func (g Guarded[T]) Schema(registry huma.Registry) *huma.Schema {
 	return schema
 }
 
-// ProjectRef names a project.
 type ProjectRef struct {
 	ID string `path:"id"`
 }

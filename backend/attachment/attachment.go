@@ -6,8 +6,6 @@ package attachment
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -17,6 +15,7 @@ import (
 	"hecate/backend/gateway"
 	"hecate/backend/run"
 	"hecate/backend/store"
+	"hecate/backend/workspace"
 )
 
 // The limits of a file and of a message.
@@ -45,7 +44,6 @@ type Keeper struct {
 	lent   map[string]string             // by chat, the run that takes files to an external agent; empty until it exists
 }
 
-// New makes the keeper.
 func New(_ context.Context, db *store.Store, models *gateway.Gateway) (*Keeper, error) {
 	return &Keeper{Uploads: make(Gate, 4), Downloads: make(Gate, 8), imageCalls: make(Gate, 4),
 		store: db, models: models, quota: store.Quota{Chat: 256 << 20, Total: 1 << 30, Drafts: 64},
@@ -53,21 +51,19 @@ func New(_ context.Context, db *store.Store, models *gateway.Gateway) (*Keeper, 
 }
 
 // Close removes the drafts that were abandoned while Hecate ran.
-func (k *Keeper) Close() error { return k.Sweep() }
+func (k *Keeper) Close() error { return k.sweep() }
 
 // Body reads a file that a message names, and checks that it is still that file.
 func (k *Keeper) Body(ctx context.Context, file run.Attachment) ([]byte, error) {
 	body, err := k.store.AttachmentBody(ctx, file.ID)
-	if err == nil && digest(body) != file.SHA256 {
+	if err == nil && workspace.Digest(body) != file.SHA256 {
 		return nil, fault.New(fault.AttachmentInvalid, "The stored copy of %q is damaged.", file.Filename).Try("Attach the file again.")
 	}
 	return body, err
 }
 
-func digest(body []byte) string { return fmt.Sprintf("%x", sha256.Sum256(body)) }
-
-// Sweep removes the files of deleted chats, and drafts that were abandoned.
-func (k *Keeper) Sweep() error {
+// sweep removes the files of deleted chats, and drafts that were abandoned.
+func (k *Keeper) sweep() error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.store.SweepAttachments(time.Now().Add(-draftLife), slices.Collect(maps.Keys(k.held)))

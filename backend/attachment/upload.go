@@ -39,10 +39,10 @@ func (k *Keeper) Add(chatID, name string, body []byte) (run.Attachment, error) {
 		return file, err
 	}
 	// Drafts grow only here, so no timer is needed to bound them.
-	if err := k.Sweep(); err != nil {
+	if err := k.sweep(); err != nil {
 		return file, err
 	}
-	file.SHA256 = digest(body)
+	file.SHA256 = workspace.Digest(body)
 	return file, k.store.AddAttachment(chatID, file, body, k.quota)
 }
 

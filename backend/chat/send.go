@@ -2,10 +2,8 @@ package chat
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -15,6 +13,7 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/run"
 	"hecate/backend/store"
+	"hecate/backend/workspace"
 )
 
 // NewMessage is what the user says. The settings that come with it stay with the chat.
@@ -42,14 +41,12 @@ type MessageRequest struct {
 	RunID     string `json:"-"`
 }
 
-func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
-
 func (m NewMessage) receipt() store.Receipt {
 	receipt := store.Receipt{MessageID: run.NewID("msg")}
 	if m.Key != "" {
 		m.Steer = false               // a queued message is the same one when the user hurries it
 		payload, _ := json.Marshal(m) // a plain struct
-		receipt.Key, receipt.Fingerprint = digest([]byte(m.Key)), digest(payload)
+		receipt.Key, receipt.Fingerprint = workspace.Digest([]byte(m.Key)), workspace.Digest(payload)
 	}
 	return receipt
 }

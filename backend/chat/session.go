@@ -56,7 +56,6 @@ func (c *Chats) Get(ctx context.Context, id string) (SessionSummary, error) {
 	return summarize(chat), err
 }
 
-// List gives a page of chats.
 func (c *Chats) List(ctx context.Context, filter store.ChatFilter) ([]SessionSummary, error) {
 	chats, err := c.store.Chats(ctx, filter)
 	list := make([]SessionSummary, len(chats))

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"hecate/backend/fault"
+	"hecate/backend/workspace"
 )
 
 // Limits bound what is recorded.
@@ -100,7 +101,7 @@ func (k *Keeper) storeAt(dir string) *store {
 }
 
 func (k *Keeper) storeOf(p Place) *store {
-	return k.storeAt(filepath.Join(k.Dir, digest([]byte(cmp.Or(p.Folder, p.Owner)))[:24]))
+	return k.storeAt(filepath.Join(k.Dir, workspace.Digest([]byte(cmp.Or(p.Folder, p.Owner)))[:24]))
 }
 
 // hold waits for the store's turn, which release gives back.

@@ -47,11 +47,6 @@ const (
 var errLost = fault.New(fault.Conflict, "A checkpoint is missing or damaged, so the files cannot be restored from it. Nothing was changed.").
 	Try("Put the data directory's checkpoints folder back from a backup, or make the change by hand.")
 
-func digest(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
-}
-
 func keyOf(hash string) (k key) {
 	if len(hash) == hex.EncodedLen(len(k)) {
 		_, _ = hex.Decode(k[:], []byte(hash)) // what is no hash names nothing

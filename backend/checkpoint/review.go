@@ -10,6 +10,7 @@ import (
 
 	"hecate/backend/git"
 	"hecate/backend/run"
+	"hecate/backend/workspace"
 )
 
 // Changes is how a workspace differs from its first checkpoint.
@@ -262,7 +263,7 @@ func (r *Review) finish(scanned bool, deltas []run.Delta) {
 
 // revision has two parts. Landing compares only the first, so that a build's output does not outdate a review.
 func revision(work []byte, uncovered []run.Uncovered, problems []string) string {
-	return digest(work)[:32] + "." + digest(fmt.Append(nil, uncovered, problems))[:8]
+	return workspace.Digest(work)[:32] + "." + workspace.Digest(fmt.Append(nil, uncovered, problems))[:8]
 }
 
 // Diff shows the agent's change to a file, or the user's own.

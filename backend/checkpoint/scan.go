@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
@@ -18,8 +17,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"hecate/backend/fault"
+	"hecate/backend/fspath"
 	"hecate/backend/git"
 	"hecate/backend/run"
+	"hecate/backend/workspace"
 )
 
 // stamp is what the file system says of an entry. No program can set the time
@@ -111,8 +112,8 @@ func (f *Files) snapshot(ctx context.Context) (string, error) {
 func (s *scan) survey(ctx context.Context) error {
 	real := canonical(s.Workspace)
 	for _, hidden := range s.keeper.Hidden {
-		if at, err := filepath.Rel(real, canonical(hidden)); err == nil && filepath.IsLocal(at) {
-			s.hidden = append(s.hidden, filepath.ToSlash(at))
+		if at, below := fspath.Below(real, canonical(hidden)); below {
+			s.hidden = append(s.hidden, at)
 		}
 	}
 	dir, err := openFolder(s.Workspace)
@@ -171,7 +172,7 @@ func (s *scan) walk(dir folder, n *node, now stamp, at string, fresh bool) error
 		case err != nil:
 			child.fail()
 		case now.mode.IsDir() && child.standing != ignored && child.standing != gitEntry && child.standing != misnamed:
-			if err := s.descend(dir, child, now, join(at, child.name), fresh); err != nil {
+			if err := s.descend(dir, child, now, workspace.Join(at, child.name), fresh); err != nil {
 				return err
 			}
 		default:
@@ -197,13 +198,6 @@ func (s *scan) descend(dir folder, n *node, now stamp, at string, fresh bool) er
 		return nil
 	}
 	return s.walk(inner, n, now, at, fresh)
-}
-
-func join(dir, name string) string {
-	if dir == "." {
-		return name
-	}
-	return dir + "/" + name
 }
 
 func (n *node) set(now stamp, content run.Content) {
@@ -238,7 +232,7 @@ func (s *scan) look(n *node, now stamp, dir string) int64 {
 		n.set(now, n.content)
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.unread[join(dir, n.name)] = n
+		s.unread[workspace.Join(dir, n.name)] = n
 		return now.size
 	}
 	return 0
@@ -266,7 +260,7 @@ func (s *scan) list(dir folder, n *node, at string, fresh bool) error {
 	slices.Sort(kept)
 	children := make([]*node, 0, len(names))
 	for _, name := range names {
-		whole := join(at, name)
+		whole := workspace.Join(at, name)
 		if name == stagingName || slices.Contains(s.hidden, whole) {
 			continue
 		}

@@ -13,6 +13,7 @@ import (
 
 	"hecate/backend/git"
 	"hecate/backend/run"
+	"hecate/backend/workspace"
 )
 
 // spareGit refuses what would be written among Git's own files. A workspace may
@@ -24,7 +25,7 @@ func (p *plan) spareGit() {
 	isGit := func(dir string) bool {
 		if _, asked := known[dir]; !asked {
 			known[dir] = git.IsOwnFolder(func(name string) bool {
-				_, err := p.target.Lstat(join(dir, name))
+				_, err := p.target.Lstat(workspace.Join(dir, name))
 				return err == nil
 			}) && !view().tracks(dir)
 		}

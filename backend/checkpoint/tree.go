@@ -15,6 +15,7 @@ import (
 	"syscall"
 
 	"hecate/backend/run"
+	"hecate/backend/workspace"
 )
 
 // treeEntry is one name of a stored folder. A folder's hash names its own tree.
@@ -147,7 +148,7 @@ func (f *Files) compare(at string, before, after run.Content, deltas *[]run.Delt
 	}
 	for name, pair := range pairs {
 		if err == nil {
-			err = f.compare(join(at, name), pair[0], pair[1], deltas)
+			err = f.compare(workspace.Join(at, name), pair[0], pair[1], deltas)
 		}
 	}
 	return err

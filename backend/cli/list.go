@@ -14,6 +14,7 @@ import (
 	"hecate/backend/client"
 	"hecate/backend/fault"
 	"hecate/backend/run"
+	"hecate/backend/snip"
 )
 
 type listFlags struct {
@@ -65,7 +66,7 @@ func printList[T any](ctx context.Context, p *program, link *Link, f listFlags, 
 	return err
 }
 
-func oneLine(text string) string { return strings.Join(strings.Fields(readable(text)), " ") }
+func oneLine(text string) string { return snip.Flat(readable(text)) }
 
 func when(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
 

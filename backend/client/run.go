@@ -110,7 +110,6 @@ func (c *Client) Watch(taskID, runID string) *Watch {
 	return w
 }
 
-// Stop ends the watch.
 func (w *Watch) Stop() {
 	w.cancel()
 	w.listening.Wait()

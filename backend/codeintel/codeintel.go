@@ -33,7 +33,6 @@ const (
 // Category is the kind of a failure. It is all that may be said of one in public.
 type Category string
 
-// The categories.
 const (
 	NotConfigured         Category = "not_configured"
 	InvalidWorkspace      Category = "invalid_workspace"

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"hecate/backend/fspath"
 	"hecate/backend/sandbox"
 )
 
@@ -26,7 +27,7 @@ func (p Project) confine(ctx context.Context, t trust, programs ...Discovery) (_
 	if err != nil {
 		return nil, fail(ProviderUnavailable, "There is no temporary folder: %v.", err)
 	}
-	c := &cell{temp: resolved(temp)}
+	c := &cell{temp: fspath.Real(temp)}
 	defer func() {
 		if err != nil {
 			c.close()
@@ -48,7 +49,7 @@ func (p Project) confine(ctx context.Context, t trust, programs ...Discovery) (_
 	folders := []sandbox.Folder{{Path: c.neutral}}
 	for name, dir := range map[string]string{"GOMODCACHE": goModules(t.home), "VOLTA_HOME": cmp.Or(os.Getenv("VOLTA_HOME"), filepath.Join(t.home, ".volta"))} {
 		if info, err := os.Stat(dir); err == nil && info.IsDir() && t.objection(dir, true) == "" {
-			folders, dir = append(folders, sandbox.Folder{Path: resolved(dir)}), resolved(dir)
+			folders, dir = append(folders, sandbox.Folder{Path: fspath.Real(dir)}), fspath.Real(dir)
 		} else {
 			dir = filepath.Join(state, "absent")
 		}
@@ -56,7 +57,7 @@ func (p Project) confine(ctx context.Context, t trust, programs ...Discovery) (_
 	}
 	for _, program := range programs {
 		if program.Path != "" {
-			folders = append(folders, sandbox.Folder{Path: filepath.Dir(program.command())}, sandbox.Folder{Path: installation(resolved(program.Path))})
+			folders = append(folders, sandbox.Folder{Path: filepath.Dir(program.command())}, sandbox.Folder{Path: installation(fspath.Real(program.Path))})
 		}
 	}
 	c.box, err = sandbox.Start(ctx, sandbox.Spec{Workspace: p.Files.Path(), ReadOnly: true, Brief: true, StateDir: state, Hidden: p.Hidden,
@@ -90,10 +91,10 @@ func goModules(home string) string {
 
 // command follows links unless that changes the name, by which a version manager's shim knows what to run.
 func (d Discovery) command() string {
-	if real := resolved(d.Path); filepath.Base(real) == filepath.Base(d.Path) {
+	if real := fspath.Real(d.Path); filepath.Base(real) == filepath.Base(d.Path) {
 		return real
 	}
-	return filepath.Join(resolved(filepath.Dir(d.Path)), filepath.Base(d.Path))
+	return filepath.Join(fspath.Real(filepath.Dir(d.Path)), filepath.Base(d.Path))
 }
 
 // installation is the folder that a program needs: an npm package needs its neighbours too.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"hecate/backend/config"
+	"hecate/backend/fspath"
 )
 
 type provider struct {
@@ -82,12 +83,12 @@ func (p Project) trust() trust {
 
 func trustFor(workspace string, hidden []string) trust {
 	home, _ := os.UserHomeDir()
-	t := trust{home: resolved(home), project: resolved(workspace)}
+	t := trust{home: fspath.Real(home), project: fspath.Real(workspace)}
 	if workspace == "" {
 		return t
 	}
 	// Nothing around one of Hecate's own copies belongs to the project.
-	if t.marked = slices.ContainsFunc(hidden, func(dir string) bool { return inside(t.project, resolved(dir)) }); t.marked {
+	if t.marked = slices.ContainsFunc(hidden, func(dir string) bool { return inside(t.project, fspath.Real(dir)) }); t.marked {
 		return t
 	}
 	// The outermost mark wins, so that a submodule does not trust its parent's
@@ -109,7 +110,7 @@ func (t trust) objection(path string, pinned bool) string {
 	if !filepath.IsAbs(path) {
 		return "its path is relative"
 	}
-	for _, place := range []string{path, filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path)), resolved(path)} {
+	for _, place := range []string{path, filepath.Join(fspath.Real(filepath.Dir(path)), filepath.Base(path)), fspath.Real(path)} {
 		if inside(place, t.project) || inside(place, t.copy) {
 			return "it is inside the project"
 		}
@@ -135,7 +136,7 @@ func unfit(path, system string) string {
 		return "it does not exist"
 	case !info.Mode().IsRegular():
 		return "it is not a regular file"
-	case system == "windows" && !strings.EqualFold(filepath.Ext(resolved(path)), ".exe"):
+	case system == "windows" && !strings.EqualFold(filepath.Ext(fspath.Real(path)), ".exe"):
 		return "it is not a native .exe, and scripts would need a shell"
 	case system != "windows" && info.Mode()&0o111 == 0:
 		return "it is not executable"
@@ -211,18 +212,10 @@ func (t trust) searchPath() string {
 	return cmp.Or(strings.Join(dirs, string(filepath.ListSeparator)), os.DevNull)
 }
 
-func resolved(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil && path != "" {
-		return real
-	}
-	return path
-}
-
 // inside reports whether path is dir or lies below it.
 func inside(path, dir string) bool {
 	if runtime.GOOS == "darwin" { // Its disks ignore case. Rel knows that of Windows.
 		path, dir = strings.ToLower(path), strings.ToLower(dir)
 	}
-	rest, err := filepath.Rel(dir, path)
-	return dir != "" && err == nil && filepath.IsLocal(rest)
+	return dir != "" && fspath.Holds(dir, path)
 }

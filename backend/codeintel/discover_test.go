@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"hecate/backend/config"
+	"hecate/backend/fspath"
 	"hecate/backend/policy"
 )
 
@@ -15,7 +16,7 @@ func TestOnlyProgramsThatTheProjectCannotSupplyAreTrusted(t *testing.T) {
 		".git/HEAD": "", "tools/tsc": "", "repo/.git/HEAD": "", "repo/bin/tsc": "", "repo/sub/.git": "", "code/app/go.mod": "",
 		"code/app/bin/tsc": "", "code/node_modules/.bin/tsc": "", "code/marked/.hg/store": "", "data/hecate/copy/a": "", "data/bin/tsc": "",
 		"folder/tsc/a": "", "plain/tsc": "", "links/a": "", "repo/links/a": "",
-	}.write(t, resolved(t.TempDir()))
+	}.write(t, fspath.Real(t.TempDir()))
 	t.Setenv("HOME", home)
 	t.Chdir(home)
 	for link, target := range map[string]string{"links/tsc": "repo/bin/tsc", "repo/links/tsc": "tools/tsc", "door": "repo/links"} {

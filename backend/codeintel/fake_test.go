@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"hecate/backend/config"
+	"hecate/backend/fspath"
 )
 
 // fake makes one script stand for every provider. In it, say sends a message and
@@ -118,12 +119,12 @@ func TestAHungServerEndsWithAllThatItStarted(t *testing.T) {
 func TestAnswersNameNoPlaceOutsideTheWorkspace(t *testing.T) {
 	t.Parallel()
 	p, outside := newProject(t, oneFile), files{"b.go": "private"}.write(t, t.TempDir())
-	root := fileURI(p.Files.Path())
+	root := fspath.URI(p.Files.Path())
 	if err := os.Symlink(outside, filepath.Join(p.Files.Path(), "out")); err != nil {
 		t.Fatal(err)
 	}
 	var places []string
-	for _, uri := range []string{root + "/a.go", root + "/out/b.go", root + "/../b.go", root + "2/a.go", fileURI(outside) + "/b.go",
+	for _, uri := range []string{root + "/a.go", root + "/out/b.go", root + "/../b.go", root + "2/a.go", fspath.URI(outside) + "/b.go",
 		"untitled:a.go", "file:a.go", strings.Replace(root, "://", "://host", 1) + "/a.go"} {
 		places = append(places, fmt.Sprintf(`{"uri":%q,"range":{"start":{"line":0,"character":3}}}`, uri))
 	}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"hecate/backend/snip"
 )
 
 const maxLineBytes = 300
@@ -112,7 +114,7 @@ func (q *query) locate(hits []hit, units encoding) (answer Answer) {
 		offset := units.offset(line, h.Character)
 		text := excerpt(line, offset)
 		if h.text != "" {
-			text = clip(strings.Join(strings.Fields(h.text), " "), 2*maxLineBytes)
+			text = clip(snip.Flat(h.text), 2*maxLineBytes)
 		}
 		answer.Items = append(answer.Items, Item{at, h.Line + 1, offset + 1, text})
 	}
@@ -133,10 +135,6 @@ func clip(text string, limit int) string {
 		text = text[:limit] + "…"
 	}
 	return strings.ToValidUTF8(text, "")
-}
-
-func fileURI(path string) string {
-	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String()
 }
 
 // uriPath is empty for anything but a file on this machine.

@@ -14,7 +14,6 @@ import (
 // Operation is a kind of question.
 type Operation string
 
-// The operations.
 const (
 	Capabilities     Operation = "capabilities"
 	Definition       Operation = "definition"

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"hecate/backend/fspath"
 )
 
 const maxHoverBytes = 8 << 10
@@ -94,7 +96,7 @@ func (q *query) consult(ctx context.Context, c *cell, program Discovery) (Answer
 }
 
 func (q *query) ask(s *server) (Answer, error) {
-	root := fileURI(q.files.Path())
+	root := fspath.URI(q.files.Path())
 	hello := initialization{RootURI: root, Folders: []folder{{root, filepath.Base(q.files.Path())}}, Capabilities: json.RawMessage(clientCapabilities)}
 	if q.language.server == gopls {
 		hello.Options = json.RawMessage(goplsSettings)
@@ -112,7 +114,7 @@ func (q *query) ask(s *server) (Answer, error) {
 	if err := s.notify("initialized", params{}); err != nil {
 		return Answer{}, err
 	}
-	about := params{Document: &document{URI: fileURI(q.absolute())}}
+	about := params{Document: &document{URI: fspath.URI(q.absolute())}}
 	if q.isFile {
 		opened := document{about.Document.URI, q.language.id, 1, new(string(q.text))}
 		if err := s.notify("textDocument/didOpen", params{Document: &opened}); err != nil {

@@ -193,7 +193,7 @@ func (e *Engine) DeleteChat(ctx context.Context, id string, discard bool) (err e
 	forget := func() error { return e.store.DeleteChat(id, chat.Latest.ID) }
 	defer func() {
 		if err == nil {
-			err = e.ForgetAgent(id)
+			err = e.forgetAgent(id)
 		}
 	}()
 	if chat.Latest.ID == "" || chat.Latest.Status.Live() {

@@ -66,8 +66,8 @@ func (e *Engine) EndAgent(chatID string) {
 	}
 }
 
-// ForgetAgent does that for a chat or a task that has been deleted, and revokes its grants.
-func (e *Engine) ForgetAgent(id string) error {
+// forgetAgent does that for a chat or a task that has been deleted, and revokes its grants.
+func (e *Engine) forgetAgent(id string) error {
 	if e.Agents == nil {
 		return nil
 	}

@@ -59,7 +59,7 @@ func TestAGrantReachesAsFarAsItsScopeUntilItIsRevoked(t *testing.T) {
 	p.newChat()
 	asks("Go", "approve", "once")
 	granted("Edit", "rejected")
-	test.OK(t, p.ForgetAgent(first))
+	test.OK(t, p.forgetAgent(first))
 	p.same(len(p.Agents.Grants()), 2)
 	test.OK(t, p.Agents.Revoke(p.Agents.Grants()[0].ID))
 	asks("Edit", "approve", "")

@@ -43,7 +43,6 @@ func (e *Engine) loadConfinement(ctx context.Context) (err error) {
 // closeConfinement ends whatever belongs to no run.
 func (e *Engine) closeConfinement() error { return e.confinement.operator.close() }
 
-// SandboxSettings gives the saved settings.
 func (e *Engine) SandboxSettings() SandboxSettings {
 	settings, _ := e.confinement.settings.Get("user")
 	return settings

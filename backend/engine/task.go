@@ -9,8 +9,10 @@ import (
 
 	"hecate/backend/config"
 	"hecate/backend/fault"
+	"hecate/backend/fspath"
 	"hecate/backend/policy"
 	"hecate/backend/run"
+	"hecate/backend/snip"
 	"hecate/backend/workspace"
 )
 
@@ -186,17 +188,10 @@ func (e *Engine) locate(s *run.Spec) (err error) {
 }
 
 // within reports whether path is root or lies under it, wherever links lead.
-func within(root, path string) bool {
-	resolve := func(path string) string {
-		resolved, _ := filepath.EvalSymlinks(path)
-		return cmp.Or(resolved, path)
-	}
-	relative, err := filepath.Rel(resolve(root), resolve(path))
-	return err == nil && filepath.IsLocal(relative)
-}
+func within(root, path string) bool { return fspath.Holds(fspath.Real(root), fspath.Real(path)) }
 
 func title(s run.Spec) string {
-	if given := strings.Join(strings.Fields(s.Title), " "); given != "" {
+	if given := snip.Flat(s.Title); given != "" {
 		return run.Clip(given, maxTitleBytes)
 	}
 	text := s.Prompt
@@ -209,5 +204,5 @@ func title(s run.Spec) string {
 		text = "Write " + s.FilePath
 	}
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return run.Clip(strings.Join(strings.Fields(line), " "), derivedTitleBytes)
+	return run.Clip(snip.Flat(line), derivedTitleBytes)
 }

@@ -48,7 +48,6 @@ func (g *Gateway) SaveRule(rule PolicyRule) (PolicyRule, error) {
 	return rule, err
 }
 
-// RemoveRule deletes a rule.
 func (g *Gateway) RemoveRule(id string) error {
 	err := g.rules.Delete("policy rule", id)
 	if err == nil {

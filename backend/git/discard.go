@@ -21,7 +21,7 @@ import (
 var (
 	ErrStaged = unprocessable("Some changes in this folder are staged, and Hecate discards only when none are.",
 		"Commit them, or unstage them (git restore --staged .), then look again.")
-	ErrIncomplete = unprocessable("There are more changes than Hecate can show, so it will not discard any.", "Use git restore in a terminal.")
+	errIncomplete = unprocessable("There are more changes than Hecate can show, so it will not discard any.", "Use git restore in a terminal.")
 )
 
 func unprocessable(cause, remedy string) *fault.Error {
@@ -40,7 +40,7 @@ func (u *Uncommitted) Obstacle() error {
 	case !u.Staged.Empty():
 		return ErrStaged
 	case !u.Unstaged.Complete:
-		return ErrIncomplete
+		return errIncomplete
 	}
 	return nil
 }

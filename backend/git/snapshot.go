@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -183,31 +182,18 @@ func copyFiles(from, to string, names ...string) error {
 		return err
 	}
 	defer root.Close()
+	into, err := os.OpenRoot(to)
+	if err != nil {
+		return err
+	}
+	defer into.Close()
 	for _, name := range names {
 		if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() {
 			continue
 		}
-		if err := copyFile(root, name, filepath.Join(to, name)); err != nil {
+		if err := copyBetween(root, name, into, name); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func copyFile(root *os.Root, name, to string) error {
-	in, err := root.Open(name)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	info, err := in.Stat()
-	if err != nil {
-		return err
-	}
-	out, err := os.Create(to)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, in)
-	return errors.Join(err, out.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }

@@ -8,7 +8,6 @@ import "encoding/json"
 // Role says who a message is from.
 type Role string
 
-// The roles.
 const (
 	System    Role = "system"
 	User      Role = "user"

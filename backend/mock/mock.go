@@ -16,7 +16,6 @@ import (
 	"testing"
 )
 
-// Message is one message of a request.
 type Message struct {
 	Role, Content string
 	ToolCallID    string                `json:"tool_call_id"`

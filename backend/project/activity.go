@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"hecate/backend/run"
+	"hecate/backend/snip"
 	"hecate/backend/store"
 )
 
@@ -77,7 +78,7 @@ func (d dossier) entries() (list []ActivityEntry) {
 		case a.waiting():
 			add("not_started", "An assignment is ready to start.", a.Stamp, nil)
 		case latest && a.Status == run.StatusFailed:
-			add("failed", cmp.Or(run.Clip(flat(a.LastError), maxLineBytes), "The assignment failed."), a.Stamp, a.Execution)
+			add("failed", cmp.Or(run.Clip(snip.Flat(a.LastError), maxLineBytes), "The assignment failed."), a.Stamp, a.Execution)
 		case latest && a.Status == run.StatusCancelled:
 			add("stopped", "The assignment was stopped before it was finished.", a.Stamp, a.Execution)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"hecate/backend/fault"
 	"hecate/backend/run"
+	"hecate/backend/snip"
 )
 
 // Bounds on records.
@@ -23,11 +24,9 @@ func invalid(format string, args ...any) error {
 	return fault.New(fault.Invalid, format, args...).Try("Correct that and try again.")
 }
 
-func flat(text string) string { return strings.Join(strings.Fields(text), " ") }
-
 // line tidies a name or a title, which must be there.
 func line(what string, value *string) error {
-	switch *value = flat(*value); {
+	switch *value = snip.Flat(*value); {
 	case *value == "":
 		return fault.New(fault.Invalid, "The %s is empty.", what).Try("Give one.")
 	case len(*value) > maxLineBytes:
@@ -42,7 +41,7 @@ func headline(text string) string {
 	if sentence, _, cut := strings.Cut(first, ". "); cut && len(sentence) > 12 {
 		first = sentence
 	}
-	return run.Clip(strings.TrimSuffix(flat(first), "."), 80)
+	return run.Clip(strings.TrimSuffix(snip.Flat(first), "."), 80)
 }
 
 func text(what, value string) error {

@@ -11,6 +11,7 @@ import (
 
 	"hecate/backend/fault"
 	"hecate/backend/run"
+	"hecate/backend/snip"
 )
 
 // DraftRequest asks the assistant for a proposal.
@@ -101,7 +102,7 @@ func (r DraftRequest) literal(item dossier, chatID string) Proposal {
 		return Proposal{Title: run.Clip("Assign: "+item.Title, maxLineBytes), Summary: "Adds the request to the work item's brief, and assigns it.", Actions: []ProposalAction{brief, assign}}
 	}
 	work := WorkItemFields{Title: headline(r.Request), Brief: r.Request, Status: ready}
-	if first, rest, _ := strings.Cut(r.Request, "\n"); strings.TrimSuffix(flat(first), ".") == work.Title {
+	if first, rest, _ := strings.Cut(r.Request, "\n"); strings.TrimSuffix(snip.Flat(first), ".") == work.Title {
 		work.Brief = strings.TrimSpace(rest)
 	}
 	return Proposal{Title: work.Title, Summary: "Adds a work item, and assigns it.", Actions: []ProposalAction{action("create_work_item", "", work), assign}}

@@ -13,6 +13,7 @@ import (
 	"hecate/backend/gateway"
 	"hecate/backend/llm"
 	"hecate/backend/run"
+	"hecate/backend/snip"
 	"hecate/backend/store"
 )
 
@@ -145,5 +146,5 @@ func readDraft(answer, projectID string) (Proposal, error) {
 		}
 		a.Target = ActionTarget{ProjectID: projectID, ItemID: cmp.Or(ids[a.Target.ItemID], a.Target.ItemID), HandoffID: a.Target.HandoffID}
 	}
-	return Proposal{ProjectID: projectID, Title: run.Clip(flat(draft.Title), maxLineBytes), Summary: draft.Summary, Actions: draft.Actions}, nil
+	return Proposal{ProjectID: projectID, Title: run.Clip(snip.Flat(draft.Title), maxLineBytes), Summary: draft.Summary, Actions: draft.Actions}, nil
 }

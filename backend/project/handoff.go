@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"hecate/backend/fault"
+	"hecate/backend/snip"
 )
 
 // HandoffFields are what a user says about a handoff.
@@ -30,7 +31,7 @@ var Handoffs = &Kind[Handoff]{shelf: "handoff", prefix: "hand",
 	parts: func(h *Handoff) (*Stamp, any) { return &h.Stamp, &h.HandoffFields },
 	blank: Handoff{HandoffFields: HandoffFields{Status: pending}},
 	settle: func(d *desk, before, h *Handoff) error {
-		h.Title = cmp.Or(flat(h.Title), headline(h.Next), headline(h.Summary))
+		h.Title = cmp.Or(snip.Flat(h.Title), headline(h.Next), headline(h.Summary))
 		return cmp.Or(line("title", &h.Title), text("summary", h.Summary), text("next action", h.Next),
 			oneOf("status", h.Status, pending, accepted, "superseded", dismissed),
 			Assignments.refers(d, h.ref(), h.SourceID, before.SourceID), Roles.refers(d, Ref{ProjectID: h.ProjectID}, h.RoleID, before.RoleID))

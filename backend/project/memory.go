@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"hecate/backend/fault"
+	"hecate/backend/snip"
 )
 
 // The states of what waits for the user's word.
@@ -32,7 +33,6 @@ type MemoryEntry struct {
 	MemoryFields
 }
 
-// Memories are a project's memory.
 var Memories = &Kind[MemoryEntry]{shelf: "memory entry", prefix: "mem",
 	parts: func(m *MemoryEntry) (*Stamp, any) { return &m.Stamp, &m.MemoryFields },
 	blank: MemoryEntry{MemoryFields: MemoryFields{TrustLabel: "operator_memory", SourceKind: "operator", Enabled: true}},
@@ -46,7 +46,7 @@ func note(title *string, body string) error {
 	if strings.TrimSpace(body) == "" {
 		return fault.New(fault.Invalid, "The body is empty.").Try("Write what there is to know.")
 	}
-	*title = cmp.Or(flat(*title), headline(body))
+	*title = cmp.Or(snip.Flat(*title), headline(body))
 	return cmp.Or(line("title", title), text("body", body))
 }
 

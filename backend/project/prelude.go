@@ -9,6 +9,7 @@ import (
 
 	"hecate/backend/fault"
 	"hecate/backend/run"
+	"hecate/backend/snip"
 	"hecate/backend/tool"
 	"hecate/backend/workspace"
 )
@@ -55,11 +56,11 @@ func (c AssistantContext) layers() []run.Layer {
 	memory := listing{room: memoryRoom}
 	for _, r := range c.Project.Roots {
 		if r.Active {
-			roots.add("- %s: %q %s", r.ID, r.Path, flat(r.Branch))
+			roots.add("- %s: %q %s", r.ID, r.Path, snip.Flat(r.Branch))
 		}
 	}
 	for _, r := range c.Roles {
-		roles.add("- %s: %s. %s", r.ID, r.Name, run.Clip(flat(r.Description), maxLineBytes))
+		roles.add("- %s: %s. %s", r.ID, r.Name, run.Clip(snip.Flat(r.Description), maxLineBytes))
 	}
 	for _, w := range slices.Backward(c.WorkItems) {
 		items.add("- %s (%s): %s", w.ID, w.Status, w.Title)

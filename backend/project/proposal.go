@@ -12,6 +12,7 @@ import (
 
 	"hecate/backend/fault"
 	"hecate/backend/run"
+	"hecate/backend/snip"
 	"hecate/backend/store"
 )
 
@@ -64,7 +65,7 @@ func (p Proposal) shaped() (Proposal, error) {
 		return p, err
 	}
 	actions := canonical(p.ID, p.ProjectID, p.Actions)
-	s := Proposal{ID: p.ID, ProjectID: actions[0].Target.ProjectID, Title: cmp.Or(flat(p.Title), "Proposal"), Summary: p.Summary, Actions: actions,
+	s := Proposal{ID: p.ID, ProjectID: actions[0].Target.ProjectID, Title: cmp.Or(snip.Flat(p.Title), "Proposal"), Summary: p.Summary, Actions: actions,
 		Status: pending, Warnings: []string{}, Confirm: true, CreatedAt: now(), UpdatedAt: now()}
 	err := cmp.Or(line("title", &s.Title), text("summary", s.Summary))
 	for _, a := range actions {
@@ -169,7 +170,6 @@ func (d *desk) warnings(effects []ActionEffect) []string {
 	return slices.Compact(warnings)
 }
 
-// Proposal reads one.
 func (p *Projects) Proposal(ctx context.Context, id string) (Proposal, error) {
 	return proposals.Get(p.store.Projects(ctx), Ref{ID: id})
 }

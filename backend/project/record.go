@@ -218,12 +218,10 @@ func (k *Kind[R]) List(ctx context.Context, p *Projects, at Ref) ([]R, error) {
 	return k.list(v, at)
 }
 
-// Get reads a record.
 func (k *Kind[R]) Get(ctx context.Context, p *Projects, at Ref) (R, error) {
 	return k.get(p.store.Projects(ctx), at)
 }
 
-// Create adds a record.
 func (k *Kind[R]) Create(p *Projects, at Ref, patch Patch) (R, error) {
 	return transact(p, func(d *desk) (R, error) { return k.put(d, at, true, patch) })
 }

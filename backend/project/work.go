@@ -7,6 +7,7 @@ import (
 
 	"hecate/backend/fault"
 	"hecate/backend/run"
+	"hecate/backend/snip"
 	"hecate/backend/store"
 )
 
@@ -29,7 +30,6 @@ type ProjectRole struct {
 	RoleFields
 }
 
-// Roles are a project's roles.
 var Roles = &Kind[ProjectRole]{shelf: "role", prefix: "role",
 	parts: func(r *ProjectRole) (*Stamp, any) { return &r.Stamp, &r.RoleFields },
 	settle: func(d *desk, before, r *ProjectRole) error {
@@ -89,7 +89,7 @@ var WorkItems = &Kind[WorkItem]{shelf: "work item", prefix: "work", settle: sett
 var errAtWork = fault.New(fault.Conflict, "An agent is still working on this.").Try("Stop its run first.")
 
 func settleItem(d *desk, before, w *WorkItem) error {
-	w.Title = cmp.Or(flat(w.Title), headline(w.Brief))
+	w.Title = cmp.Or(snip.Flat(w.Title), headline(w.Brief))
 	roles, status := Ref{ProjectID: w.ProjectID}, w.Status
 	if before.ID != "" && before.Status == following {
 		status = cmp.Or(status, running)
@@ -164,7 +164,7 @@ var Artifacts = &Kind[WorkArtifact]{shelf: "artifact", prefix: "art",
 		if address, err := url.Parse(a.URL); a.URL != "" && (err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https")) {
 			return invalid("A link starts with http:// or https://.")
 		}
-		if a.Title = cmp.Or(flat(a.Title), headline(a.Body), headline(a.URL)); a.Verdict != "" {
+		if a.Title = cmp.Or(snip.Flat(a.Title), headline(a.Body), headline(a.URL)); a.Verdict != "" {
 			a.Title = cmp.Or(a.Title, "Review")
 		}
 		return cmp.Or(oneOf("kind", a.Kind, "brief", "handoff", review, "decision_note", "evidence_link"),

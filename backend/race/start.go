@@ -13,6 +13,7 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/policy"
 	"hecate/backend/run"
+	"hecate/backend/snip"
 )
 
 // How many contestants a race takes.
@@ -58,7 +59,7 @@ func (r *Races) Start(ctx context.Context, n NewRace, cause engine.Cause) (Race,
 	}
 	line, _, _ := strings.Cut(strings.TrimSpace(n.Prompt), "\n")
 	rec := record{ID: run.NewID("race"), RaceTerms: n.RaceTerms, Intent: starting, CreatedAt: time.Now().UTC(),
-		Title: run.Clip(strings.Join(strings.Fields(line), " "), titleBytes)}
+		Title: run.Clip(snip.Flat(line), titleBytes)}
 	rec.ApprovalMode, rec.CheckCommand = cmp.Or(n.ApprovalMode, policy.ModeAsk), strings.TrimSpace(n.CheckCommand)
 	taken := map[string]int{}
 	for _, e := range n.Contestants {

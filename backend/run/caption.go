@@ -4,13 +4,13 @@ import (
 	"crypto/rand"
 	"fmt"
 	"strings"
-	"unicode/utf8"
+
+	"hecate/backend/snip"
 )
 
 // Verb is what a call does, in the words of the timeline.
 type Verb string
 
-// The verbs.
 const (
 	VerbRead    Verb = "read"
 	VerbList    Verb = "list"
@@ -79,11 +79,7 @@ func Clip(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	end := max(limit-len(mark), 0)
-	for end > 0 && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end] + mark
+	return snip.Head(text, max(limit-len(mark), 0)) + mark
 }
 
 // NewID makes an unguessable id such as "run_k3v9x2m7q4w8z5n6".

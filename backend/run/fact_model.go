@@ -116,7 +116,6 @@ type Compacted struct {
 // Charged implements Charged for the facts that embed a charge.
 func (c Charge) Charged() Charge { return c }
 
-// Charged implements Charged.
 func (f *ModelCompleted) Charged() Charge { return Charge{f.Cost, f.CostUnknown, f.RunCost, f.Usage} }
 
 func (*ModelStarted) Type() string    { return "model.call.started" }

@@ -37,7 +37,6 @@ type ToolStarted struct {
 // Outcome is how a call ended.
 type Outcome string
 
-// The outcomes.
 const (
 	Succeeded Outcome = "completed"
 	Errored   Outcome = "failed"

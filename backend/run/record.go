@@ -14,7 +14,6 @@ import (
 // Status is where a run stands. A task has the status of its latest run.
 type Status string
 
-// The states.
 const (
 	NotStarted      Status = "not_started"
 	StatusQueued    Status = "queued"

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"hecate/backend/fault"
+	"hecate/backend/fspath"
 )
 
 // Folder is a folder of the host that the user lets commands see.
@@ -47,12 +48,12 @@ func CheckFolder(path string, hidden []string) error {
 	refuse := func(why string) error {
 		return fault.New(fault.Invalid, "%s cannot be granted: %s.", path, why).Try("Grant only the folder that the command needs.")
 	}
-	under := func(dir string) bool { return inside(path, realPath(dir)) }
+	under := func(dir string) bool { return inside(path, fspath.Real(dir)) }
 	home, _ := os.UserHomeDir()
 	switch {
 	case slices.ContainsFunc(hidden, under):
 		return refuse("it is Hecate's own data")
-	case home != "" && inside(realPath(home), path):
+	case home != "" && inside(fspath.Real(home), path):
 		return refuse("it takes in your whole home directory")
 	case home != "" && slices.ContainsFunc(credentials, func(name string) bool { return under(filepath.Join(home, name)) }):
 		return refuse("it holds credentials")
@@ -62,13 +63,6 @@ func CheckFolder(path string, hidden []string) error {
 		return refuse("it belongs to the system")
 	}
 	return nil
-}
-
-func realPath(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
-	}
-	return path
 }
 
 // inside reports whether path is dir or lies below it.

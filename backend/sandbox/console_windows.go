@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/sys/windows"
+
+	"hecate/backend/snip"
 )
 
 // localConsole is the pair of pipes that a pseudo-console is made on.
@@ -65,7 +67,7 @@ func transcode(from io.Reader, to func([]byte), page uint32) {
 		for line := range bytes.Lines(data) {
 			open := err == nil && line[len(line)-1] != '\n'
 			if open {
-				held = partialCharacter(line)
+				held = snip.Partial(line)
 			}
 			if legacy = legacy || !utf8.Valid(line[:len(line)-held]); legacy {
 				line, held = decode(line, page, open)

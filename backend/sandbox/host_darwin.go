@@ -15,6 +15,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"hecate/backend/fspath"
 )
 
 const sandboxExec = "/usr/bin/sandbox-exec"
@@ -82,7 +84,7 @@ func startHost(ctx context.Context, spec Spec) (_ host, err error) {
 	if s.scratch, err = newScratch(spec.StateDir); err != nil {
 		return nil, err
 	}
-	spec.StateDir = realPath(spec.StateDir)
+	spec.StateDir = fspath.Real(spec.StateDir)
 	env, err := s.furnish(ctx, spec)
 	if err == nil {
 		s.env, s.stopProxy, err = hostProxy(spec.Proxy)
@@ -97,7 +99,7 @@ func startHost(ctx context.Context, spec Spec) (_ host, err error) {
 // furnish gives commands a home and a temporary folder of their own, since
 // nothing can be mounted over the real ones. Links in that home lead to the toolchains.
 func (s *seatbelt) furnish(ctx context.Context, spec Spec) ([]string, error) {
-	v, private := s.profile.view, realPath(s.scratch.dir)
+	v, private := s.profile.view, fspath.Real(s.scratch.dir)
 	for _, path := range systemPaths {
 		v.showWhole(path)
 	}

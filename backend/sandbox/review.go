@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"hecate/backend/fspath"
 )
 
 const (
@@ -144,7 +146,7 @@ func (b *Box) checkPath(path string, write bool) {
 	if err != nil {
 		return
 	}
-	if folder = realPath(folder); inside(folder, b.workspace) {
+	if folder = fspath.Real(folder); inside(folder, b.workspace) {
 		return
 	}
 	if reads, writes := b.host.allows(folder); writes || reads && !write {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"hecate/backend/snip"
 )
 
 const (
@@ -97,21 +99,5 @@ func unfinished(data []byte) int {
 			return len(open)
 		}
 	}
-	return partialCharacter(data)
-}
-
-func partialCharacter(data []byte) int {
-	for n := 1; n < utf8.UTFMax && n <= len(data); n++ {
-		if last := data[len(data)-n:]; utf8.RuneStart(last[0]) && !utf8.FullRune(last) {
-			return n
-		}
-	}
-	return 0
-}
-
-func fromWholeCharacter(data []byte) []byte {
-	for skipped := 1; skipped < utf8.UTFMax && len(data) > 0 && !utf8.RuneStart(data[0]); skipped++ {
-		data = data[1:]
-	}
-	return data
+	return snip.Partial(data)
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"hecate/backend/fault"
+	"hecate/backend/snip"
 )
 
 // Limits on terminals.
@@ -241,7 +242,7 @@ func (t *Terminal) Read(from int64, limit int, raw bool) TerminalOutput {
 	data := t.kept[len(t.kept)-int(min(t.total-from, int64(min(limit, t.retain)))):]
 	out := TerminalOutput{TerminalState: t.state, Next: t.total, Truncated: int64(len(data)) < t.total-from}
 	if out.Truncated {
-		data = fromWholeCharacter(data)
+		data = snip.FromWhole(data)
 	}
 	if t.state.Running {
 		held := unfinished(data)

@@ -16,6 +16,7 @@ import (
 	"hecate/backend/engine"
 	"hecate/backend/fault"
 	"hecate/backend/run"
+	"hecate/backend/snip"
 	"hecate/backend/store"
 )
 
@@ -29,7 +30,6 @@ type Scheduler struct {
 	swept  sweep
 }
 
-// New makes a scheduler.
 func New(db *store.Store, runs *engine.Engine, cfg *config.Config) *Scheduler {
 	return &Scheduler{store: db, engine: runs, config: cfg, now: func() time.Time { return time.Now().UTC() }, wake: make(chan struct{}, 1)}
 }
@@ -61,7 +61,7 @@ func (s *Scheduler) Upcoming(timing run.Timing, count int) ([]time.Time, error) 
 
 // Set gives a task a schedule, or replaces the one that it has.
 func (s *Scheduler) Set(taskID string, timing run.Timing) error {
-	timing.Timezone, timing.Cron, timing.RunAt = strings.TrimSpace(timing.Timezone), strings.Join(strings.Fields(timing.Cron), " "), timing.RunAt.UTC()
+	timing.Timezone, timing.Cron, timing.RunAt = strings.TrimSpace(timing.Timezone), snip.Flat(timing.Cron), timing.RunAt.UTC()
 	fires, err := s.Upcoming(timing, 1)
 	if err != nil {
 		return err

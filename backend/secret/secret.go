@@ -19,7 +19,6 @@ import (
 // Place is where a key is kept.
 type Place string
 
-// The places.
 const (
 	Keychain Place = "keychain"
 	File     Place = "file"

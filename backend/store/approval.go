@@ -8,7 +8,6 @@ import (
 
 const selectApproval = "SELECT doc FROM approvals WHERE id = ?"
 
-// Approval reads one approval.
 func (s *Store) Approval(ctx context.Context, id string) (run.Approval, error) {
 	list, err := docs[run.Approval](ctx, s, selectApproval, id)
 	return one(list, err, "approval", id)

@@ -111,7 +111,6 @@ func (s *Store) EditChat(id string, change func(chat *run.Chat, latest run.Run) 
 
 const selectChats = "SELECT c.doc, c.active_at, r.doc FROM chats c LEFT JOIN runs r ON r.key = c.latest_run "
 
-// Chat reads one chat.
 func (s *Store) Chat(ctx context.Context, id string) (Chat, error) {
 	list, err := s.chats(ctx, selectChats+"WHERE c.id = ?", id)
 	return one(list, err, "chat", id)

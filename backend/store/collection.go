@@ -37,7 +37,6 @@ func (c *Collection[T]) List() []T {
 	return append([]T{}, c.records...)
 }
 
-// Get finds a record.
 func (c *Collection[T]) Get(id string) (record T, found bool) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
@@ -67,7 +66,6 @@ func (c *Collection[T]) Update(id string, change func(record T, found bool) (T, 
 	return record, err
 }
 
-// Put stores a record.
 func (c *Collection[T]) Put(id string, record T) error {
 	_, err := c.Update(id, func(T, bool) (T, error) { return record, nil })
 	return err

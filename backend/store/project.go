@@ -98,7 +98,6 @@ func (s Shelf[T]) List(v ProjectView, at Place) ([]T, error) {
 	return viewed[T](v, query+" ORDER BY key", args...)
 }
 
-// Get reads one record.
 func (s Shelf[T]) Get(v ProjectView, at Place) (record T, err error) {
 	if at.ID == "" {
 		return record, missing(string(s), "")
@@ -107,7 +106,6 @@ func (s Shelf[T]) Get(v ProjectView, at Place) (record T, err error) {
 	return one(list, err, string(s), at.ID)
 }
 
-// Put stores a record.
 func (s Shelf[T]) Put(p *ProjectTx, at Place, record T) error {
 	_, err := p.t.exec("INSERT INTO project_records (project_id, item_id, kind, id, doc) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET doc = excluded.doc",
 		at.ProjectID, at.ItemID, string(s), at.ID, encode(record))

@@ -70,7 +70,6 @@ type Scheduled struct {
 
 const selectSchedules = "SELECT json_set(s.doc, '$.task_title', t.doc ->> 'title') FROM schedules s JOIN tasks t ON t.key = s.task "
 
-// Schedule reads a task's schedule.
 func (s *Store) Schedule(ctx context.Context, taskID string) (Scheduled, error) {
 	list, err := docs[Scheduled](ctx, s, selectSchedules+"WHERE t.id = ?", taskID)
 	return one(list, err, "schedule for task", taskID)

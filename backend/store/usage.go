@@ -113,14 +113,12 @@ type DayUsage struct {
 	UsageTotal
 }
 
-// ModelUsage is one model's.
 type ModelUsage struct {
 	Provider string `json:"provider"`
 	Model    string `json:"model"`
 	UsageTotal
 }
 
-// TaskUsage is one task's.
 type TaskUsage struct {
 	TaskID  string `json:"task_id" doc:"Empty for the calls that belong to no task."`
 	Title   string `json:"title"`

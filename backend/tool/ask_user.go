@@ -8,6 +8,7 @@ import (
 
 	"hecate/backend/policy"
 	"hecate/backend/run"
+	"hecate/backend/snip"
 )
 
 const (
@@ -30,7 +31,7 @@ func AskUser() Tool {
 		Bind: func(a questionArgs) (Call, error) {
 			query := &run.Query{Text: strings.TrimSpace(a.Question)}
 			for _, choice := range a.Choices {
-				if choice = strings.Join(strings.Fields(choice), " "); choice != "" && !slices.Contains(query.Choices, choice) {
+				if choice = snip.Flat(choice); choice != "" && !slices.Contains(query.Choices, choice) {
 					query.Choices = append(query.Choices, choice)
 				}
 				if len(choice) > maxChoiceBytes || len(query.Choices) > maxChoices {

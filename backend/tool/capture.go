@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"hecate/backend/run"
+	"hecate/backend/snip"
 	"hecate/backend/workspace"
 )
 
@@ -149,21 +150,10 @@ func (s *stream) shown(room int) string {
 
 // tail gives at most n of the last bytes, from the start of a character.
 func (s *stream) tail(n int) []byte {
-	tail := s.last[max(len(s.last)-n, 0):]
-	for skipped := 1; skipped < utf8.UTFMax && len(tail) > 0 && !utf8.RuneStart(tail[0]); skipped++ {
-		tail = tail[1:]
-	}
-	return tail
+	return snip.FromWhole(s.last[max(len(s.last)-n, 0):])
 }
 
-func withoutPartialEnd(data []byte) []byte {
-	for i := len(data) - 1; i >= 0 && i > len(data)-utf8.UTFMax; i-- {
-		if utf8.RuneStart(data[i]) && !utf8.FullRune(data[i:]) {
-			return data[:i]
-		}
-	}
-	return data
-}
+func withoutPartialEnd(data []byte) []byte { return data[:len(data)-snip.Partial(data)] }
 
 // printable puts a question mark for each byte that is not UTF-8. A replacement
 // character is longer, and would make the recorded offsets wrong.

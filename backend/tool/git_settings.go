@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"hecate/backend/fspath"
 	"hecate/backend/git"
 	"hecate/backend/policy"
 	"hecate/backend/run"
@@ -101,7 +102,7 @@ func (a settingArgs) plan(ctx context.Context, files *workspace.Root) (p planned
 	if string(d.before) == string(d.after) {
 		return p, errors.New("it is so already, and there is nothing to change")
 	}
-	if d.Path = p.file; within(files.Path(), p.file) {
+	if d.Path = p.file; fspath.Holds(files.Path(), p.file) {
 		d.Path = filepath.ToSlash(strings.TrimPrefix(p.file, files.Path()+string(filepath.Separator)))
 	}
 	d.Before, d.After = digestOf(d.before), digestOf(d.after)
@@ -131,11 +132,6 @@ func (a settingArgs) lines(values ...string) []byte {
 	return text
 }
 
-func within(dir, path string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
-}
-
 // readHook refuses a hook that is shared with other repositories, or that a link could send elsewhere.
 func readHook(settings git.Settings, file, top string) ([]byte, error) {
 	existing := file
@@ -143,7 +139,7 @@ func readHook(settings git.Settings, file, top string) ([]byte, error) {
 		existing = filepath.Dir(existing)
 	}
 	real, err := filepath.EvalSymlinks(existing)
-	if err != nil || real != existing || !within(top, file) && !within(filepath.Dir(settings.File), file) {
+	if err != nil || real != existing || !fspath.Holds(top, file) && !fspath.Holds(filepath.Dir(settings.File), file) {
 		return nil, fmt.Errorf("%s is behind a link or outside the repository, so only the user can change it", quoted(file))
 	}
 	if existing != file {
@@ -193,7 +189,7 @@ func (a settingArgs) write(ctx context.Context, p plannedSetting) error {
 	}
 	// The handle keeps a link that appears now from leading the write out of the repository.
 	top := filepath.Dir(p.settings.File)
-	if !within(top, p.file) {
+	if !fspath.Holds(top, p.file) {
 		top = strings.TrimSuffix(p.file, filepath.FromSlash(p.Path))
 	}
 	root, err := os.OpenRoot(top)

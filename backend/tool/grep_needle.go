@@ -25,8 +25,6 @@ func newNeedle(text []byte) needle {
 	return n
 }
 
-func (n needle) String() string { return string(n.text) }
-
 // in gives the needle's first place in the haystack, or -1.
 func (n needle) in(haystack []byte) int {
 	last := len(haystack) - len(n.text)

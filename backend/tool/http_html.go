@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/html"
+
+	"hecate/backend/snip"
 )
 
 var (
@@ -82,7 +84,7 @@ func (p *pageText) text(text string) {
 		p.write(text)
 		return
 	}
-	words := strings.Join(strings.Fields(text), " ")
+	words := snip.Flat(text)
 	if words == "" || text[0] != words[0] {
 		p.space(" ")
 	}

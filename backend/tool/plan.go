@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"hecate/backend/policy"
 	"hecate/backend/run"
+	"hecate/backend/snip"
 )
 
 const (
@@ -31,7 +31,7 @@ func UpdatePlan() Tool {
 			}
 			done := 0
 			for i, step := range a.Steps {
-				text := strings.Join(strings.Fields(step.Text), " ")
+				text := snip.Flat(step.Text)
 				if text == "" || !slices.Contains([]string{"pending", "in_progress", "completed"}, step.Status) {
 					return Call{}, fmt.Errorf(`step %d needs a "text", and a "status" of pending, in_progress or completed`, i+1)
 				}

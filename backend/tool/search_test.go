@@ -85,7 +85,7 @@ func TestPrefilterNeverHidesAMatch(t *testing.T) {
 			}
 		}
 		if !slices.Equal(got, want) {
-			t.Fatalf("%s in %q: lines %v, want %v (needles %q)", pattern.re, text, got, want, pattern.needles)
+			t.Fatalf("%s in %q: lines %v, want %v", pattern.re, text, got, want)
 		}
 	}
 }

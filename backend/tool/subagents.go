@@ -7,6 +7,7 @@ import (
 
 	"hecate/backend/policy"
 	"hecate/backend/run"
+	"hecate/backend/snip"
 )
 
 const (
@@ -34,7 +35,7 @@ func Subagents() Tool {
 				if strings.TrimSpace(brief.Prompt) == "" || len(brief.Prompt) > maxBriefBytes {
 					return Call{}, fmt.Errorf(`task %d needs a "prompt" of at most 64 KiB`, i+1)
 				}
-				a.Tasks[i].Title = run.Clip(strings.Join(strings.Fields(cmp.Or(strings.TrimSpace(brief.Title), brief.Prompt)), " "), maxTitleBytes)
+				a.Tasks[i].Title = run.Clip(snip.Flat(cmp.Or(strings.TrimSpace(brief.Title), brief.Prompt)), maxTitleBytes)
 			}
 			who, effect := count(len(a.Tasks), "subagent", "subagents"), policy.Organize
 			if a.Write { // each of their steps is judged for itself, so this one belongs to no gate

@@ -14,9 +14,11 @@ import (
 	"strings"
 
 	"hecate/backend/config"
+	"hecate/backend/bound"
 	"hecate/backend/egress"
 	"hecate/backend/policy"
 	"hecate/backend/run"
+	"hecate/backend/snip"
 )
 
 // Bounds on a search.
@@ -133,9 +135,11 @@ func (s webSearch) ask(ctx context.Context, q searchRequest, key string) ([]sear
 		return nil, err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
 	if err != nil {
 		return nil, fmt.Errorf("the answer of %s broke off: %w", s.Provider, err)
+	} else if len(body) > maxReplyBytes || bound.Crowded(body) {
+		return nil, fmt.Errorf("the answer of %s has more than 4 MiB or 250,000 JSON values; the user should check its endpoint", s.Provider)
 	}
 	if response.StatusCode != http.StatusOK {
 		said := string(body)
@@ -177,5 +181,5 @@ func listHits(hits []searchHit) string {
 }
 
 func snippet(text string) string {
-	return run.Clip(strings.Join(strings.Fields(text), " "), maxSnippetBytes)
+	return run.Clip(snip.Flat(text), maxSnippetBytes)
 }

@@ -5,7 +5,6 @@ import (
 	"os"
 )
 
-// openFolder opens a folder for listing.
 func openFolder(root *os.Root, at string) (*os.File, error) { return root.Open(at) }
 
 // keepOwner has nothing to do: a new file inherits its folder's access rules.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"hecate/backend/git"
+	"hecate/backend/snip"
 )
 
 // CopyOutline is what an isolated copy starts from, and what it leaves out.
@@ -105,7 +106,7 @@ func (m *manifest) outline() CopyOutline {
 		for i, at := range paths[:min(len(paths), mostItems)] {
 			if o.Items = append(o.Items, CopyItem{at, r.reason, r.copied, r.choosable}); i < mostNamed {
 				// A name must not start a line of its own in the system prompt.
-				named = append(named, fmt.Sprintf("%.200s", strings.Join(strings.Fields(Legible(at)), " ")))
+				named = append(named, fmt.Sprintf("%.200s", snip.Flat(Legible(at))))
 			}
 		}
 		if o.MoreItems += max(len(paths)-mostItems, 0); len(paths) > mostNamed {

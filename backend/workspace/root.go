@@ -25,10 +25,10 @@ import (
 // The reasons for which a path is refused.
 var (
 	ErrEscapes = errors.New("escapes allowed root")
-	ErrHidden  = errors.New("is Hecate's own data, which tools cannot reach")
-	ErrGit     = errors.New("is inside .git, where file tools do not write")
-	ErrControl = errors.New("is where Git takes hooks or settings from, so file tools do not write it")
-	ErrNewGit  = errors.New("would turn its folder into a Git directory, which file tools do not make")
+	errHidden  = errors.New("is Hecate's own data, which tools cannot reach")
+	errGit     = errors.New("is inside .git, where file tools do not write")
+	errControl = errors.New("is where Git takes hooks or settings from, so file tools do not write it")
+	errNewGit  = errors.New("would turn its folder into a Git directory, which file tools do not make")
 	ErrFolder  = errors.New("is a folder")
 	ErrSpecial = errors.New("is not a regular file")
 	errLoop    = errors.New("has too many levels of symbolic links")
@@ -107,7 +107,7 @@ func (r *Root) Resolve(name string) (string, error) {
 		rest = append(parts, rest...)
 	}
 	if under(at, r.hidden) {
-		return "", ErrHidden
+		return "", errHidden
 	}
 	return at, nil
 }
@@ -121,19 +121,19 @@ func (r *Root) ResolveWritable(name string) (string, error) {
 	}
 	named, _ := r.split(name)
 	if slices.ContainsFunc(append(named, strings.Split(at, "/")...), git.IsOwnName) {
-		return "", ErrGit
+		return "", errGit
 	}
 	// A Git directory can go by any name when a link or a .git file leads to it.
 	for entry := at; entry != "."; entry = path.Dir(entry) {
 		if dir := path.Dir(entry); r.isGitDir(dir, path.Base(entry)) {
 			if r.isGitDir(dir, "") {
-				return "", ErrGit
+				return "", errGit
 			}
-			return "", ErrNewGit
+			return "", errNewGit
 		}
 	}
 	if under(at, r.controls()) {
-		return "", ErrControl
+		return "", errControl
 	}
 	return at, nil
 }

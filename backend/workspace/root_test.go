@@ -63,7 +63,7 @@ func TestResolveFollowsLinksOnlyInsideTheWorkspace(t *testing.T) {
 	}
 	for name, want := range map[string]error{
 		"..": ErrEscapes, "a/../../x": ErrEscapes, "out/x": ErrEscapes, "home": ErrEscapes, dir + "2/x": ErrEscapes,
-		"loop": errLoop, "data/hecate.db": ErrHidden, "peek": ErrHidden,
+		"loop": errLoop, "data/hecate.db": errHidden, "peek": errHidden,
 	} {
 		if got, err := root.Resolve(name); !errors.Is(err, want) {
 			t.Errorf("%q: got %q, %v; want %v", name, got, err, want)
@@ -83,7 +83,7 @@ func TestResolveFindsANameThatOnlyLooksTheSame(t *testing.T) {
 func TestNothingIsWrittenInsideGit(t *testing.T) {
 	root := open(t, folder(t, "git init -q; ln -s .git/hooks hooks; git init -q --separate-git-dir store sub"))
 	for _, name := range []string{".git", ".git/config", "x/.GIT/config", ".git./config", "GIT~1/config", ".g\u200cit/config", "hooks/pre-push", "sub/.git", "store/config"} {
-		if _, err := root.ResolveWritable(name); !errors.Is(err, ErrGit) {
+		if _, err := root.ResolveWritable(name); !errors.Is(err, errGit) {
 			t.Errorf("%q: %v", name, err)
 		}
 		if err := root.Apply(Edit{Path: name, After: []byte("x")}); err == nil {

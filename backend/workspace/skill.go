@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"hecate/backend/snip"
 )
 
 // SkillFolders are where skills are looked for. Of two with one id, the earlier counts.
@@ -87,7 +89,7 @@ func (r *Root) skill(folder string) (skill Skill, found bool) {
 	case err != nil:
 		skill.Problem = fmt.Sprintf("It cannot be read: %v.", Cause(err))
 	default:
-		skill = ParseSkill(data)
+		skill = parseSkill(data)
 	}
 	skill.ID, skill.Path = path.Base(folder), name
 	skill.Name = cmp.Or(skill.Name, skill.ID)
@@ -101,8 +103,8 @@ var (
 	newlines  = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
 
-// ParseSkill reads the front matter and the body of a SKILL.md.
-func ParseSkill(data []byte) Skill {
+// parseSkill reads the front matter and the body of a SKILL.md.
+func parseSkill(data []byte) Skill {
 	decoded, err := Text(data)
 	if err != nil {
 		return Skill{Problem: "It is not a text file. Save it as UTF-8."}
@@ -123,17 +125,15 @@ func ParseSkill(data []byte) Skill {
 			return parts[1] + ": " + strconv.Quote(parts[2])
 		})
 		if yaml.Unmarshal([]byte(quoted), &front) != nil {
-			cause, _, _ := strings.Cut(oneLine(err.Error()), " into struct")
+			cause, _, _ := strings.Cut(snip.Flat(err.Error()), " into struct")
 			cause = strings.TrimPrefix(strings.TrimPrefix(cause, "yaml: "), "unmarshal errors: ")
 			return Skill{Problem: "Its front matter is not valid YAML (" + Head(cause, maxSkillNameBytes) + "). Correct it and save the file."}
 		}
 	}
-	skill := Skill{Name: Head(oneLine(front.Name), maxSkillNameBytes), Description: Head(oneLine(front.Description), maxDescriptionBytes),
+	skill := Skill{Name: Head(snip.Flat(front.Name), maxSkillNameBytes), Description: Head(snip.Flat(front.Description), maxDescriptionBytes),
 		Body: strings.TrimSpace(text[len(match[0]):])}
 	if skill.Description == "" {
 		skill.Problem = "Its front matter has no description. Add one that says when to use the skill."
 	}
 	return skill
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -22,11 +22,11 @@ func TestSkillsAreReadAsPeopleSaveThem(t *testing.T) {
 		"bare hint":      strings.Replace(releaseSkill, "name:", "argument-hint: [version] [date]\nname:", 1),
 		"unknown fields": strings.Replace(releaseSkill, "name:", "metadata:\n  version: 2\nname:", 1),
 	} {
-		if got, want := ParseSkill([]byte(text)), (Skill{Name: "release", Description: "Cut a release.", Body: "# Steps\n\n---\nTag it."}); got != want {
+		if got, want := parseSkill([]byte(text)), (Skill{Name: "release", Description: "Cut a release.", Body: "# Steps\n\n---\nTag it."}); got != want {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
-	if got := ParseSkill([]byte("---\ndescription: Use when: it is \"late\"\n---")); got.Description != `Use when: it is "late"` {
+	if got := parseSkill([]byte("---\ndescription: Use when: it is \"late\"\n---")); got.Description != `Use when: it is "late"` {
 		t.Errorf("a colon in a bare value: got %+v", got)
 	}
 }
@@ -40,7 +40,7 @@ func TestAMalformedSkillSaysWhatIsWrong(t *testing.T) {
 		"---\nname: a\nname: b\n---\n":           "line 3",
 		"---\ndescription:\n  - a\n  - b\n---\n": "line 3",
 	} {
-		if got := ParseSkill([]byte(text)).Problem; !strings.Contains(got, want) {
+		if got := parseSkill([]byte(text)).Problem; !strings.Contains(got, want) {
 			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}
@@ -54,7 +54,7 @@ func TestAnyTextIsASkillOrHasAProblem(t *testing.T) {
 		for range random.IntN(12) {
 			text += pieces[random.IntN(len(pieces))]
 		}
-		if s := ParseSkill([]byte(text + "\n---\n")); (s.Problem == "") == (s.Description == "") || strings.ContainsAny(s.Name+s.Description, "\r\n") {
+		if s := parseSkill([]byte(text + "\n---\n")); (s.Problem == "") == (s.Description == "") || strings.ContainsAny(s.Name+s.Description, "\r\n") {
 			t.Fatalf("%q gave %+v", text, s)
 		}
 	}

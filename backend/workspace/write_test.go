@@ -36,7 +36,7 @@ func TestHooksAndSettingsAmongTheWorkingFilesAreNotWritten(t *testing.T) {
 		"mv .git/config settings; ln -s ../settings .git/config; ln -s . again": "again/settings",
 	} {
 		root := open(t, folder(t, "git init -q; "+script))
-		if _, err := root.ResolveWritable(name); !errors.Is(err, ErrControl) {
+		if _, err := root.ResolveWritable(name); !errors.Is(err, errControl) {
 			t.Errorf("%s: %v", script, err)
 		}
 		if _, err := root.ResolveWritable("tools/build.sh"); err != nil {
@@ -49,7 +49,7 @@ func TestAGitDirectoryCannotBeBuiltFileByFile(t *testing.T) {
 	for _, order := range []string{"config objects/a refs/a HEAD", "HEAD config refs/a objects/a", "config commondir HEAD"} {
 		root, names := open(t, t.TempDir()), strings.Fields(order)
 		for i, name := range names {
-			if err := root.Apply(Edit{Path: "nested/" + name, After: []byte("x")}); errors.Is(err, ErrNewGit) != (i == len(names)-1) {
+			if err := root.Apply(Edit{Path: "nested/" + name, After: []byte("x")}); errors.Is(err, errNewGit) != (i == len(names)-1) {
 				t.Errorf("%s of %s: %v", name, order, err)
 			}
 		}

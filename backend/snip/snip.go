@@ -1,0 +1,39 @@
+// Package snip cuts and flattens text without splitting a character.
+package snip
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// Head gives at most limit bytes from the start of text, in whole characters.
+func Head(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit]
+}
+
+// FromWhole drops what a cut has left of a character at the start.
+func FromWhole(data []byte) []byte {
+	for skipped := 1; skipped < utf8.UTFMax && len(data) > 0 && !utf8.RuneStart(data[0]); skipped++ {
+		data = data[1:]
+	}
+	return data
+}
+
+// Partial counts the bytes at the end that begin a character and do not finish it.
+func Partial(data []byte) int {
+	for n := 1; n < utf8.UTFMax && n <= len(data); n++ {
+		if last := data[len(data)-n:]; utf8.RuneStart(last[0]) && !utf8.FullRune(last) {
+			return n
+		}
+	}
+	return 0
+}
+
+// Flat makes one line, with one space between its words.
+func Flat(text string) string { return strings.Join(strings.Fields(text), " ") }
