@@ -85,7 +85,7 @@ func TestTheReferenceHasEveryVariableAndNoneThatIsNotRead(t *testing.T) {
 		}
 	}
 	for name := range documented {
-		if (strings.HasPrefix(name, "HECATE_") || strings.HasPrefix(name, "PROVIDER_")) && !read[name] {
+		if regexp.MustCompile("^(HECATE|PROVIDER|OTEL)_").MatchString(name) && !read[name] {
 			t.Errorf("docs/configuration.md has %s, which nothing reads", name)
 		}
 	}

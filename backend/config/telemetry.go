@@ -5,7 +5,9 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -74,6 +76,8 @@ func validHeader(name, value string) bool {
 type Telemetry struct {
 	Locks    []Lock
 	Resource map[string]string
+	// MetricInterval is zero unless the environment sets one.
+	MetricInterval time.Duration
 	// Problem is a standard variable that Hecate cannot follow. It may have been
 	// set for another program, so it stops the export rather than the start.
 	Problem error
@@ -160,6 +164,13 @@ func (v *variables) telemetry() Telemetry {
 	}
 	r.lock("enabled", asked)
 	r.Resource = r.pairs("OTEL_RESOURCE_ATTRIBUTES")
+	if name := r.first("OTEL_METRIC_EXPORT_INTERVAL"); name != "" {
+		if milliseconds, err := strconv.ParseInt(v.values[name], 10, 32); err != nil || milliseconds <= 0 {
+			r.object(name, "a number of milliseconds above zero")
+		} else {
+			r.MetricInterval = time.Duration(milliseconds) * time.Millisecond
+		}
+	}
 	if name := r.first("HECATE_OTEL_SERVICE_NAME", "OTEL_SERVICE_NAME"); name != "" {
 		r.fixed.ServiceName = v.values[name]
 		r.lock("service_name", name)

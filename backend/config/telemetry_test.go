@@ -38,6 +38,17 @@ func TestTelemetryVariablesChooseWhereEachSignalGoes(t *testing.T) {
 	}
 }
 
+func TestTheMetricIntervalIsInMilliseconds(t *testing.T) {
+	if env := telemetryOf(t, "OTEL_METRIC_EXPORT_INTERVAL=1500"); env.MetricInterval.Seconds() != 1.5 || env.Problem != nil {
+		t.Errorf("%v, %v", env.MetricInterval, env.Problem)
+	}
+	for _, bad := range []string{"0", "-1", "5s", "99999999999999"} {
+		if env := telemetryOf(t, "OTEL_METRIC_EXPORT_INTERVAL="+bad); env.Problem == nil {
+			t.Errorf("%s was taken", bad)
+		}
+	}
+}
+
 func TestTelemetryVariablesLockTheirFields(t *testing.T) {
 	env := telemetryOf(t, "OTEL_EXPORTER_OTLP_ENDPOINT=http://c OTEL_RESOURCE_ATTRIBUTES=service.name=desk,team=a%2Cb OTEL_LOGS_EXPORTER=none "+
 		"OTEL_EXPORTER_OTLP_HEADERS=Authorization=Basic%20a+b==, OTEL_EXPORTER_OTLP_METRICS_HEADERS=X-Set=m")

@@ -23,11 +23,7 @@ func exportTo(t *testing.T, collector http.HandlerFunc, everything bool) (*Expor
 	if everything {
 		options.Metrics, options.Logs = target, target
 	}
-	e, err := Start(options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return e, changed
+	return Start(options), changed
 }
 
 func TestACollectorThatNeverAnswersHoldsUpNeitherWorkNorStop(t *testing.T) {
@@ -36,7 +32,7 @@ func TestACollectorThatNeverAnswersHoldsUpNeitherWorkNorStop(t *testing.T) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		<-r.Context().Done()
 	}, true)
-	for range 3 * maxQueuedSpans {
+	for range 3 * maxQueued {
 		e.Record(ended)
 	}
 	e.Stop()

@@ -2,17 +2,13 @@ package telemetry
 
 import (
 	"context"
-	stdlog "log"
+	"log"
 	"log/slog"
 	"slices"
 	"time"
 
-	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/exporters/otlp/otlplog/otlploghttp"
-	"go.opentelemetry.io/otel/log"
-	sdk "go.opentelemetry.io/otel/sdk/log"
-	"go.opentelemetry.io/otel/sdk/resource"
-	"go.opentelemetry.io/otel/trace"
+	otlp "go.opentelemetry.io/proto/slim/otlp/logs/v1"
+	"google.golang.org/protobuf/proto"
 
 	"hecate/backend/fault"
 )
@@ -21,66 +17,56 @@ import (
 const lookupTimeout = 100 * time.Millisecond
 
 type logs struct {
-	logger  log.Logger
+	waiting queue[*otlp.LogRecord]
 	runSpan func(context.Context, string) (traceID, spanID string)
+	// detach ends the copying of slog's lines.
+	detach func()
 }
 
-func (e *Exporter) startLogs(o Options, source *resource.Resource) error {
-	exporter, err := otlploghttp.New(e.alive, otlploghttp.WithEndpointURL(o.Logs.URL),
-		otlploghttp.WithHTTPClient(e.client("logs", o.Logs)), otlploghttp.WithHeaders(map[string]string{}),
-		otlploghttp.WithRetry(otlploghttp.RetryConfig{Enabled: true, InitialInterval: time.Second, MaxInterval: exportTimeout, MaxElapsedTime: exportTimeout}))
-	if err != nil {
-		return err
-	}
-	provider := sdk.NewLoggerProvider(sdk.WithResource(source), sdk.WithProcessor(sdk.NewBatchProcessor(exporter, sdk.WithExportInterval(batchDelay))))
-	e.logs = &logs{logger: provider.Logger(scope), runSpan: o.RunSpan}
+func startLogs(r route, runSpan func(context.Context, string) (traceID, spanID string)) *logs {
+	l := &logs{runSpan: runSpan, waiting: startQueue(r, func(records []*otlp.LogRecord) proto.Message {
+		return &otlp.LogsData{ResourceLogs: []*otlp.ResourceLogs{{Resource: r.resource, ScopeLogs: []*otlp.ScopeLogs{{Scope: scope(), LogRecords: records}}}}}
+	})}
 	plain := slog.Default()
-	teed := slog.New(slog.NewMultiHandler(plain.Handler(), handler{logs: e.logs}))
+	teed := slog.New(slog.NewMultiHandler(plain.Handler(), handler{logs: l}))
 	setDefault(teed)
-	e.stops = append(e.stops, func(ctx context.Context) error {
+	l.detach = func() {
 		if slog.Default() == teed {
 			setDefault(plain)
 		}
-		return provider.Shutdown(ctx)
-	})
-	return nil
+	}
+	return l
 }
 
 // setDefault leaves the log package's output alone. slog would send it to the
 // new handler, which wraps one that writes there, and the two would deadlock.
 func setDefault(logger *slog.Logger) {
-	writer, flags := stdlog.Writer(), stdlog.Flags()
+	writer, flags := log.Writer(), log.Flags()
 	slog.SetDefault(logger)
-	stdlog.SetOutput(writer)
-	stdlog.SetFlags(flags)
+	log.SetOutput(writer)
+	log.SetFlags(flags)
 }
 
 // tell logs the end of a run, and of any work that failed.
 func (l *logs) tell(span Span) {
-	level, message := slog.LevelInfo, span.Name+" ended"
-	var attributes []attribute.KeyValue
+	level, message, attributes := slog.LevelInfo, span.Name+" ended", Attributes{}
 	if span.Error != "" {
-		level, message = slog.LevelWarn, span.Name+" failed"
-		attributes = append(attributes, attribute.String(keyError, span.Error))
+		level, message, attributes[keyError] = slog.LevelWarn, span.Name+" failed", span.Error
 	} else if span.Category != Run {
 		return
 	}
 	for _, key := range []string{KeyRequestID, KeyTaskID, KeyRunID, KeyOutcome} {
 		if value := span.Attributes.Text(key); value != "" {
-			attributes = append(attributes, attribute.String(key, value))
+			attributes[key] = value
 		}
 	}
-	l.emit(Within(context.Background(), span.TraceID, span.ID), span.End, level, message, attributes)
+	l.emit(place{span.TraceID, span.ID}, span.End, level, message, attributes)
 }
 
-func (l *logs) emit(ctx context.Context, at time.Time, level slog.Level, message string, attributes []attribute.KeyValue) {
-	var record log.Record
-	record.SetTimestamp(at)
-	record.SetSeverity(log.SeverityInfo + log.Severity(level)) // both scales have four steps between names
-	record.SetSeverityText(level.String())
-	record.SetBody(attribute.StringValue(message))
-	record.AddAttributes(attributes...)
-	l.logger.Emit(ctx, record)
+func (l *logs) emit(in place, at time.Time, level slog.Level, message string, attributes Attributes) {
+	l.waiting.add(&otlp.LogRecord{TraceId: unhex(in.traceID), SpanId: unhex(in.spanID), TimeUnixNano: nanos(at), ObservedTimeUnixNano: nanos(time.Now()),
+		SeverityNumber: otlp.SeverityNumber_SEVERITY_NUMBER_INFO + otlp.SeverityNumber(level), //nolint:gosec // both scales have four steps between names
+		SeverityText:   level.String(), Body: encodeValue(message), Attributes: encodeAttributes(attributes)})
 }
 
 // handler exports slog's lines. A message is a constant, but an attribute can
@@ -101,27 +87,25 @@ func (h handler) WithAttrs(more []slog.Attr) slog.Handler {
 func (h handler) Handle(ctx context.Context, record slog.Record) error {
 	record = record.Clone()
 	record.AddAttrs(h.bound...)
-	var attributes []attribute.KeyValue
+	in, _ := ctx.Value(placeKey{}).(place)
+	attributes := Attributes{}
 	for attr := range record.Attrs {
 		switch value := attr.Value.Resolve().Any().(type) {
-		case int64:
-			attributes = append(attributes, attribute.Int64(attr.Key, value))
-		case bool:
-			attributes = append(attributes, attribute.Bool(attr.Key, value))
+		case int64, bool:
+			attributes[attr.Key] = value
 		case error:
-			attributes = append(attributes, attribute.String(keyError, string(fault.Of(value).Kind)))
+			attributes[keyError] = string(fault.Of(value).Kind)
 		case string:
 			if key, ok := map[string]string{"run": KeyRunID, "task": KeyTaskID, "provider": KeyProvider}[attr.Key]; ok {
-				attributes = append(attributes, attribute.String(key, Label(value)))
+				attributes[key] = Label(value)
 			}
-			if attr.Key == "run" && !trace.SpanContextFromContext(ctx).IsValid() {
+			if attr.Key == "run" && in.spanID == "" {
 				lookup, cancel := context.WithTimeout(context.Background(), lookupTimeout)
-				traceID, spanID := h.runSpan(lookup, value)
+				in.traceID, in.spanID = h.runSpan(lookup, value)
 				cancel()
-				ctx = Within(ctx, traceID, spanID)
 			}
 		}
 	}
-	h.emit(ctx, record.Time, record.Level, record.Message, attributes)
+	h.emit(in, record.Time, record.Level, record.Message, attributes)
 	return nil
 }

@@ -1,25 +1,24 @@
 package telemetry
 
 import (
-	"context"
-	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
 	"time"
 
-	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetrichttp"
-	"go.opentelemetry.io/otel/metric"
-	sdk "go.opentelemetry.io/otel/sdk/metric"
-	"go.opentelemetry.io/otel/sdk/resource"
+	otlp "go.opentelemetry.io/proto/slim/otlp/metrics/v1"
+	"google.golang.org/protobuf/proto"
 )
 
-// maxSeries bounds one metric's combinations of labels; the SDK pools the rest.
+// maxSeries bounds one metric's combinations of labels; the rest are pooled in one more.
 const maxSeries = 2000
 
 // duration is a histogram of a category's spans, and the only attributes that may label it.
 type duration struct {
 	name, about string
 	labels      []string
-	shortest    float64 // the first of fourteen buckets, each twice the last, in seconds
+	shortest    float64 // the first bucket's bound in seconds; each later one is twice the last
 }
 
 var durations = map[Category]duration{
@@ -39,63 +38,132 @@ var totals = map[string]struct{ name, unit string }{
 	KeyCost:         {"hecate.model.cost", "{microUSD}"},
 }
 
+// metrics adds up spans, from the start of the export on.
 type metrics struct {
-	labels     labels
-	histograms map[Category]metric.Float64Histogram
-	counters   map[string]metric.Int64Counter
+	began  time.Time
+	labels labels
+
+	mu     sync.Mutex
+	series map[Category]map[string]*series // by their labels
 }
 
-func (e *Exporter) startMetrics(target Target, source *resource.Resource) error {
-	exporter, err := otlpmetrichttp.New(e.alive, otlpmetrichttp.WithEndpointURL(target.URL),
-		otlpmetrichttp.WithHTTPClient(e.client("metrics", target)), otlpmetrichttp.WithHeaders(map[string]string{}),
-		otlpmetrichttp.WithRetry(otlpmetrichttp.RetryConfig{Enabled: true, InitialInterval: time.Second, MaxInterval: exportTimeout, MaxElapsedTime: exportTimeout}))
-	if err != nil {
-		return err
+// series is what the spans with the same labels come to.
+type series struct {
+	labels  Attributes
+	buckets [buckets + 1]uint64
+	seconds float64
+	totals  map[string]int64
+	// example leads from a chart to the latest of the spans.
+	example Span
+}
+
+const buckets = 14
+
+func (d duration) bounds() []float64 {
+	bounds := make([]float64, buckets)
+	for i := range bounds {
+		bounds[i] = d.shortest * float64(int(1)<<i)
 	}
-	provider := sdk.NewMeterProvider(sdk.WithResource(source), sdk.WithReader(sdk.NewPeriodicReader(exporter)), sdk.WithCardinalityLimit(maxSeries))
-	e.stops = append(e.stops, provider.Shutdown)
-	e.metrics, err = newMetrics(provider.Meter(scope))
-	return err
+	return bounds
 }
 
-func newMetrics(meter metric.Meter) (*metrics, error) {
-	m := &metrics{histograms: map[Category]metric.Float64Histogram{}, counters: map[string]metric.Int64Counter{}}
-	var all, err error
-	for category, d := range durations {
-		bounds := make([]float64, 14)
-		for i := range bounds {
-			bounds[i] = d.shortest * float64(int(1)<<i)
+func newMetrics() *metrics {
+	return &metrics{began: time.Now(), series: map[Category]map[string]*series{}}
+}
+
+func startMetrics(r route, interval time.Duration) *metrics {
+	m := newMetrics()
+	r.senders.Go(func() {
+		for more := true; more; {
+			more = r.pause(interval)
+			if scoped := m.encode(time.Now()); scoped.Metrics != nil {
+				r.send(&otlp.MetricsData{ResourceMetrics: []*otlp.ResourceMetrics{{Resource: r.resource, ScopeMetrics: []*otlp.ScopeMetrics{scoped}}}})
+			}
 		}
-		m.histograms[category], err = meter.Float64Histogram(d.name, metric.WithDescription(d.about), metric.WithUnit("s"), metric.WithExplicitBucketBoundaries(bounds...))
-		all = errors.Join(all, err)
-	}
-	for key, total := range totals {
-		m.counters[key], err = meter.Int64Counter(total.name, metric.WithUnit(total.unit))
-		all = errors.Join(all, err)
-	}
-	return m, all
+	})
+	return m
 }
 
 func (m *metrics) measure(span Span) {
-	var labelled []attribute.KeyValue
-	for _, key := range durations[span.Category].labels {
+	d, labelled := durations[span.Category], Attributes{}
+	for _, key := range d.labels {
 		switch value := span.Attributes[key].(type) {
 		case string:
-			labelled = append(labelled, attribute.String(key, m.labels.guard(key, value)))
+			labelled[key] = m.labels.guard(key, value)
 		case int64:
-			labelled = append(labelled, attribute.Int64(key, value))
+			labelled[key] = value
 		}
 	}
-	ctx := Within(context.Background(), span.TraceID, span.ID) // for exemplars
-	for key, counter := range m.counters {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for key := range totals {
 		n, _ := span.Attributes[key].(int64)
 		// The conventions count only tokens that the provider reported.
 		if span.Category == Model && n > 0 && (key == KeyCost || span.Attributes[KeyEstimated] == nil) {
-			counter.Add(ctx, n, metric.WithAttributes(labelled...))
+			m.find(Model, labelled).totals[key] += n
 		}
 	}
 	if span.Error != "" {
-		labelled = append(labelled, attribute.String(keyError, m.labels.guard(keyError, span.Error)))
+		labelled[keyError] = m.labels.guard(keyError, span.Error)
 	}
-	m.histograms[span.Category].Record(ctx, span.End.Sub(span.Start).Seconds(), metric.WithAttributes(labelled...))
+	s, seconds := m.find(span.Category, labelled), span.End.Sub(span.Start).Seconds()
+	bucket, _ := slices.BinarySearch(d.bounds(), seconds) // a bucket includes its upper bound
+	s.buckets[bucket]++
+	s.seconds += seconds
+	s.example = Span{TraceID: span.TraceID, ID: span.ID, Start: span.Start, End: span.End}
+}
+
+func (m *metrics) find(category Category, labelled Attributes) *series {
+	if m.series[category] == nil {
+		m.series[category] = map[string]*series{}
+	}
+	all, key := m.series[category], fmt.Sprint(labelled) // which sorts a map
+	if all[key] == nil && len(all) >= maxSeries {
+		labelled, key = Attributes{"otel.metric.overflow": true}, ""
+	}
+	if all[key] == nil {
+		all[key] = &series{labels: maps.Clone(labelled), totals: map[string]int64{}}
+	}
+	return all[key]
+}
+
+func (m *metrics) encode(now time.Time) *otlp.ScopeMetrics {
+	const cumulative = otlp.AggregationTemporality_AGGREGATION_TEMPORALITY_CUMULATIVE
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	scoped := &otlp.ScopeMetrics{Scope: scope()}
+	for category, all := range m.series {
+		d, histogram := durations[category], &otlp.Histogram{AggregationTemporality: cumulative}
+		for _, s := range all {
+			if point := s.encode(d); point.Count > 0 {
+				point.StartTimeUnixNano, point.TimeUnixNano = nanos(m.began), nanos(now)
+				histogram.DataPoints = append(histogram.DataPoints, point)
+			}
+		}
+		scoped.Metrics = append(scoped.Metrics, &otlp.Metric{Name: d.name, Description: d.about, Unit: "s", Data: &otlp.Metric_Histogram{Histogram: histogram}})
+	}
+	for key, total := range totals {
+		sum := &otlp.Sum{AggregationTemporality: cumulative, IsMonotonic: true}
+		for _, s := range m.series[Model] {
+			if n := s.totals[key]; n > 0 {
+				sum.DataPoints = append(sum.DataPoints, &otlp.NumberDataPoint{Attributes: encodeAttributes(s.labels),
+					StartTimeUnixNano: nanos(m.began), TimeUnixNano: nanos(now), Value: &otlp.NumberDataPoint_AsInt{AsInt: n}})
+			}
+		}
+		if sum.DataPoints != nil {
+			scoped.Metrics = append(scoped.Metrics, &otlp.Metric{Name: total.name, Unit: total.unit, Data: &otlp.Metric_Sum{Sum: sum}})
+		}
+	}
+	return scoped
+}
+
+func (s *series) encode(d duration) *otlp.HistogramDataPoint {
+	point := &otlp.HistogramDataPoint{Attributes: encodeAttributes(s.labels), Sum: proto.Float64(s.seconds),
+		BucketCounts: slices.Clone(s.buckets[:]), ExplicitBounds: d.bounds(),
+		Exemplars: []*otlp.Exemplar{{TraceId: unhex(s.example.TraceID), SpanId: unhex(s.example.ID), TimeUnixNano: nanos(s.example.End),
+			Value: &otlp.Exemplar_AsDouble{AsDouble: s.example.End.Sub(s.example.Start).Seconds()}}}}
+	for _, n := range s.buckets {
+		point.Count += n
+	}
+	return point
 }

@@ -4,14 +4,7 @@
 // Nothing here waits for a collector, except for a moment when it stops.
 package telemetry
 
-import (
-	"context"
-	"net/http"
-	"time"
-
-	"go.opentelemetry.io/otel/propagation"
-	"go.opentelemetry.io/otel/trace"
-)
+import "time"
 
 // Category is the sort of work that a span stands for.
 type Category string
@@ -88,21 +81,3 @@ const (
 	KeyApprovalKind = "hecate.approval.kind"
 	keyError        = "error.type"
 )
-
-// Within marks a context as inside a span, so that what is logged with it joins the trace.
-func Within(ctx context.Context, traceID, spanID string) context.Context {
-	config := trace.SpanContextConfig{TraceFlags: trace.FlagsSampled}
-	// An id that is absent or malformed stays zero, which means none.
-	config.TraceID, _ = trace.TraceIDFromHex(traceID)
-	config.SpanID, _ = trace.SpanIDFromHex(spanID)
-	return trace.ContextWithSpanContext(ctx, trace.NewSpanContext(config))
-}
-
-// Caller reads a W3C traceparent. Both ids are empty if there is no valid one.
-func Caller(header http.Header) (traceID, spanID string) {
-	caller := trace.SpanContextFromContext(propagation.TraceContext{}.Extract(context.Background(), propagation.HeaderCarrier(header)))
-	if !caller.IsValid() {
-		return "", ""
-	}
-	return caller.TraceID().String(), caller.SpanID().String()
-}

@@ -38,9 +38,7 @@ func (t *Tracer) startExport(ctx context.Context, options telemetry.Options, old
 		r, _ := t.store.Run(ctx, runID) // without it, the line has no trace
 		return r.TraceID, spanID(runID, 0)
 	}
-	if e.Exporter, err = telemetry.Start(options); err != nil {
-		return nil, err
-	}
+	e.Exporter = telemetry.Start(options)
 	go e.follow()
 	return e, nil
 }

@@ -172,6 +172,6 @@ func (t *Tracer) options() (o telemetry.Options, wanted bool, err error) {
 	}
 	o.Resource = map[string]string{"service.version": t.version, "service.instance.id": run.NewID("hecate")}
 	maps.Copy(o.Resource, t.env.Resource)
-	o.Resource["service.name"] = settings.ServiceName
+	o.Resource["service.name"], o.MetricInterval = settings.ServiceName, t.env.MetricInterval
 	return o, wanted, t.env.Problem
 }
