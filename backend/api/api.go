@@ -5,7 +5,6 @@ package api
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -157,63 +156,6 @@ func unmarshal(data []byte, into any) error {
 		return err
 	}
 	return json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), into)
-}
-
-// Envelope wraps every successful reply.
-type Envelope[T any] struct {
-	Object string `json:"object"`
-	Data   T      `json:"data"`
-}
-
-type reply[T any] struct{ Body T }
-
-// op describes an operation.
-type op struct {
-	route   string // "GET /tasks"
-	id      string
-	object  string
-	summary string
-	status  int // 200 if zero
-}
-
-// register adds an operation whose reply is the function's result as it is.
-func register[In, Out any](a *API, o op, do func(context.Context, *In) (*Out, error)) {
-	method, path, _ := strings.Cut(o.route, " ")
-	if path != "/healthz" {
-		path = Prefix + path
-	}
-	operation := huma.Operation{OperationID: o.id, Method: method, Path: path, Summary: o.summary, DefaultStatus: o.status,
-		MaxBodyBytes: maxBodyBytes, BodyReadTimeout: bodyTimeout}
-	handle := func(ctx context.Context, in *In) (*Out, error) {
-		out, err := do(ctx, in)
-		if err != nil {
-			return nil, failure(ctx, err)
-		}
-		return out, nil
-	}
-	if a.describing {
-		huma.Register(a.huma, operation, handle)
-		return
-	}
-	compiled := sync.OnceValue(func() *http.ServeMux {
-		mux := http.NewServeMux()
-		huma.Register(newHuma(mux, ""), operation, handle)
-		return mux
-	})
-	a.mux.HandleFunc(method+" "+path, func(w http.ResponseWriter, r *http.Request) { compiled().ServeHTTP(w, r) })
-}
-
-// operation adds an operation whose result goes in an envelope.
-func operation[In, Out any](a *API, o op, do func(context.Context, *In) (Out, error)) {
-	register(a, o, func(ctx context.Context, in *In) (*reply[Envelope[Out]], error) {
-		data, err := do(ctx, in)
-		return &reply[Envelope[Out]]{Envelope[Out]{o.object, data}}, err
-	})
-}
-
-// command adds an operation with no result.
-func command[In any](a *API, o op, do func(context.Context, *In) error) {
-	register(a, o, func(ctx context.Context, in *In) (*struct{}, error) { return nil, do(ctx, in) })
 }
 
 type (
