@@ -78,6 +78,16 @@ func (s *Servers) locate(ctx context.Context, from source, workspace string) (en
 		e.note(key, value)
 		return value, nil
 	})
+	err = cmp.Or(err, eachExposure(&e.MCPServer, func(part exposure) (string, error) {
+		kept, _ := s.vault.read(from.SecretsID) // it is missed only where a part needs it
+		return part.whole(from.Name, kept)
+	}))
+	_ = eachExposure(&e.MCPServer, func(part exposure) (string, error) { // it cannot fail
+		for _, value := range part.secrets {
+			e.note("secret", value)
+		}
+		return part.text, nil
+	})
 	path := func(text string) string {
 		if text == "~" || strings.HasPrefix(text, "~/") {
 			text = home + text[1:]

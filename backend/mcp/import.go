@@ -92,6 +92,7 @@ func (s *Servers) read(from ServerImport) (found []FoundServer, err error) {
 func (s *Servers) Preview(from ServerImport) ([]FoundServer, error) {
 	found, err := s.read(from)
 	for i := range found {
+		found[i].MCPServer = masked(found[i].MCPServer)
 		_ = eachSecret(&found[i].MCPServer, found[i].OAuth, func(_, value string) (string, error) {
 			if wholeVariable().MatchString(value) {
 				return value, nil

@@ -196,17 +196,11 @@ func readServer(name string, value hujson.Value) FoundServer {
 	if bytes.Contains(value.Pack(), []byte("${input:")) {
 		found.Notes = append(found.Notes, "It has a value that VS Code asks for at the start. Edit the server to enter it.")
 	}
-	if exposed().MatchString(address(found.MCPServer)) {
-		found.Notes = append(found.Notes, "It seems to have a secret in its arguments or address, which are stored as they are. Name a variable there instead, as ${NAME}.")
-	}
 	if err := cmp.Or(check(found.MCPServer), found.OAuth.check()); err != nil {
 		found.Problem = cmp.Or(found.Problem, err.Error())
 	}
 	return found
 }
-
-// exposed matches a flag, a parameter or a login whose value is written out.
-var exposed = lazily(`(?i)((key|token|secret|password)=|\s--[\w-]*(key|token|secret|password) |bearer |://[^\s:/@]*:)[^\s$/]{8}`)
 
 var onlyVariable = lazily(`^\$\{(?:env:([A-Za-z_]\w*)|([A-Z_][A-Z0-9_]*))\}$`)
 

@@ -59,19 +59,6 @@ func TestASecretThatAServerRepeatsReachesNeitherTheModelNorTheStore(t *testing.T
 	test.Lacks(t, r.stored("hecate.db"), "hush")
 }
 
-func TestImportWarnsOfASecretThatWouldBeStoredAsItIs(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, mock.Script())
-	for entry, notes := range map[string]int{
-		`"command":"x","args":["--api-key","abcdefgh1"]`: 1, `"url":"https://x.test/mcp?token=abcdefgh1"`: 1, `"command":"x","args":["postgres://me:abcdefgh1@db"]`: 1,
-		`"command":"x","args":["--api-key","${SOME_KEY}","mcp-key","somewhere"]`: 0, `"url":"https://x.test:8443/mcp/endpoint"`: 0,
-	} {
-		if found := test.Must(r.Preview(mcp.ServerImport{Text: `{"s":{` + entry + `}}`})); len(found[0].Notes) != notes {
-			t.Errorf("%s has the notes %q", entry, found[0].Notes)
-		}
-	}
-}
-
 func TestEditingASavedServerKeepsRedactedSecretsAndFreesTheRest(t *testing.T) {
 	t.Parallel()
 	r, site := newRig(t, mock.Script()), fake{Tools: []string{"echo"}}.http(t)

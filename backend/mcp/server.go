@@ -148,7 +148,8 @@ func policyOf(server run.MCPServer, tool string) string {
 	return cmp.Or(server.ToolPolicies[tool], server.ApprovalPolicy, Auto)
 }
 
-// address is how a person knows a server. It has no variable's value in it.
+// address is how a person knows a server. It has no credential and no variable's value in it.
 func address(server run.MCPServer) string {
+	server = masked(server)
 	return cmp.Or(server.URL, strings.Join(append([]string{server.Command}, server.Args...), " "))
 }

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -134,6 +135,10 @@ func (v *vault) seal(server *run.MCPServer, client *OAuthClient) error {
 		secrets[key] = value
 		return Redacted, nil
 	})
+	err = cmp.Or(err, eachExposure(server, func(e exposure) (_ string, err error) {
+		secrets[e.key], err = e.whole(server.Name, old)
+		return e.masked, err
+	}))
 	switch {
 	case err != nil:
 	case len(secrets) == 0:
