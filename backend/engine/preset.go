@@ -54,6 +54,9 @@ func (e *Engine) CreatePreset(p run.Preset) (run.Preset, error) {
 	if p.ID = cmp.Or(p.ID, run.NewID("preset")); !presetID.MatchString(p.ID) {
 		return p, invalid("A work policy's id is up to 64 letters, digits, dots, dashes and underscores.")
 	}
+	if p.ID == run.NoPreset {
+		return p, invalid("The id %q stands for no work policy, so none can have it.", p.ID)
+	}
 	return e.presets.Update(p.ID, func(_ run.Preset, found bool) (run.Preset, error) {
 		if found || isBuiltIn(p.ID) {
 			return p, fault.New(fault.Conflict, "There is a work policy %q already.", p.ID).Try("Edit that one, or choose another id.")

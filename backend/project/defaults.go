@@ -11,8 +11,16 @@ import (
 	"hecate/backend/run"
 )
 
-// FillTask gives a task its project's folder, kind of workspace and model, where it names none.
+// FillTask gives a task its project's folder, kind of workspace, work policy and model, where it names none.
 func (p *Projects) FillTask(ctx context.Context, spec run.Spec) (run.Spec, error) {
+	return p.fill(ctx, spec, "hecate_task")
+}
+
+func (p *Projects) fill(ctx context.Context, spec run.Spec, surface string) (run.Spec, error) {
+	declined := spec.PresetID == run.NoPreset
+	if declined {
+		spec.PresetID = ""
+	}
 	if spec.ProjectID == "" {
 		return spec, nil
 	}
@@ -32,8 +40,19 @@ func (p *Projects) FillTask(ctx context.Context, spec run.Spec) (run.Spec, error
 	if spec.Folder() != "" && spec.Kind != run.ExternalAgent && spec.WorkflowMode == "" && spec.BaseBranch == "" {
 		spec.WorkspaceMode = cmp.Or(spec.WorkspaceMode, project.WorkspaceMode)
 	}
+	if cmp.Or(spec.Kind, run.AgentLoop) != run.AgentLoop {
+		return spec, nil
+	}
+	if spec.PresetID == "" && !declined && spec.WorkflowMode == "" && project.PresetID != "" {
+		// Going on without it would drop its limits.
+		if preset, err := p.engine.Preset(project.PresetID); err != nil || (preset.Surface != "any" && preset.Surface != surface) {
+			return spec, fault.New(fault.Conflict, "The project's work policy, %q, has been deleted or is not for this kind of work.", cmp.Or(preset.Name, project.PresetID)).
+				Try("Choose another in the project's settings, or give an agent_preset_id, which may be %q.", run.NoPreset)
+		}
+		spec.PresetID = project.PresetID
+	}
 	preset, _ := p.engine.Preset(spec.PresetID) // creating it reports one that is missing
-	if cmp.Or(spec.Kind, run.AgentLoop) == run.AgentLoop && cmp.Or(spec.Provider, spec.Model, preset.ProviderHint, preset.ModelHint) == "" {
+	if cmp.Or(spec.Provider, spec.Model, preset.ProviderHint, preset.ModelHint) == "" {
 		spec.Provider, spec.Model = project.Provider, project.Model
 	}
 	return spec, nil
@@ -46,8 +65,8 @@ func (p *Projects) FillChat(ctx context.Context, n chat.NewSession) (chat.NewSes
 	if cmp.Or(n.AgentID, run.OwnAgent) != run.OwnAgent {
 		spec.Kind = run.ExternalAgent
 	}
-	spec, err := p.FillTask(ctx, spec)
-	n.Workspace, n.WorkspaceMode, n.Provider, n.Model = spec.WorkingDirectory, spec.WorkspaceMode, &spec.Provider, &spec.Model
+	spec, err := p.fill(ctx, spec, "hecate_chat")
+	n.Workspace, n.WorkspaceMode, n.PresetID, n.Provider, n.Model = spec.WorkingDirectory, spec.WorkspaceMode, spec.PresetID, &spec.Provider, &spec.Model
 	return n, err
 }
 

@@ -6,6 +6,9 @@ import (
 	"hecate/backend/policy"
 )
 
+// NoPreset is the id that turns down a project's work policy.
+const NoPreset = "none"
+
 // Preset is a work policy: instructions and limits that a task freezes when it
 // is created.
 type Preset struct {

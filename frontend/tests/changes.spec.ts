@@ -33,6 +33,7 @@ test("isolated work is reviewed, commented on, rewound and applied", async ({ pa
   await page.goto(`${hecate.url}/#/new`);
   await field(page, "Folder").fill(hecate.folder);
   await page.getByRole("radio", { name: "Auto" }).check();
+  await field(page, "Work in an isolated copy").uncheck();
   await expect(row(page, "Run commands")).toContainText("Asks first");
   await field(page, "Work in an isolated copy").check();
   await expect(row(page, "Run commands")).toContainText("Allowed");

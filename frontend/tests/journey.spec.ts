@@ -30,6 +30,8 @@ test("a newcomer connects a model, has a bug fixed, and finds it all after a res
   await expect(field(page, "Prompt")).toBeFocused();
   await field(page, "Folder").fill(join(hecate.home, "gre"));
   await page.getByRole("option", { name: hecate.folder }).click();
+  await expect(field(page, "Work in an isolated copy")).toBeChecked();
+  await field(page, "Work in an isolated copy").uncheck();
   await field(page, "Prompt").fill("Fix the greeting");
   await page.keyboard.press("Enter");
 

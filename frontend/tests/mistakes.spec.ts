@@ -27,6 +27,7 @@ test("a prompt survives a missing folder, a bad ceiling, no model and no server"
   await field(page, "Prompt").fill("Keep me");
   await page.keyboard.press("Shift+Enter");
   await page.keyboard.type("whole");
+  await refused("The task has no folder.");
   await field(page, "Folder").fill(`${hecate.folder}/missing`);
   await refused(`${hecate.folder}/missing`);
   await button(page, "Choose a folder").click();

@@ -40,6 +40,7 @@ test("a task asks, hands work to subagents through a crash, and is done only whe
   );
   await page.goto(`${hecate.url}/#/new`);
   await field(page, "Folder").fill(hecate.folder);
+  await field(page, "Work in an isolated copy").uncheck();
   await field(page, "Check command").fill("sh greet.sh | tee /dev/stderr | grep -q Hello");
   await field(page, "Prompt").fill("Fix the greeting");
   await page.keyboard.press("Enter");

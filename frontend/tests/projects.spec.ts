@@ -138,11 +138,12 @@ test("new work starts from its project's defaults and roles, and a check command
   hecate,
 }) => {
   await hecate.connect();
-  const defaults = { workspace_path: hecate.folder, default_model: "mock-small" };
+  const defaults = { workspace_path: hecate.folder, default_model: "mock-small", default_agent_profile: "supervised" };
   const { id: project_id } = await hecate.call<Api["Project"]>("POST", "/projects", defaults);
   expect(await hecate.call("POST", "/tasks", { project_id, prompt: "Look" })).toMatchObject({
     working_directory: hecate.folder,
     requested_model: "mock-small",
+    agent_preset_id: "supervised",
   });
   expect(await hecate.call("POST", "/chat/sessions", { project_id })).toMatchObject({
     folder: hecate.folder,
@@ -172,4 +173,11 @@ test("new work starts from its project's defaults and roles, and a check command
   await expect(button(page, "More options · checked by sh greet.sh")).toBeVisible();
   await field(page, "Folder").fill(hecate.home);
   await expect(field(page, "Check command")).toHaveValue("");
+
+  await field(page, "Folder").fill(hecate.folder);
+  await field(page, "Work policy").selectOption("None");
+  await say(page, "Hello");
+  await expect(page).toHaveURL(/chats\/chat_/);
+  const [chat] = await hecate.call<Api["SessionSummary"][]>("GET", "/chat/sessions");
+  expect([chat?.project_id, chat?.agent_preset_id]).toEqual([project_id, undefined]);
 });

@@ -158,6 +158,7 @@ test("shell, Git and file tasks ask first, and a command's output shows while it
   };
   await page.goto(`${hecate.url}/#/new`);
   await field(page, "Folder").fill(hecate.folder);
+  await field(page, "Work in an isolated copy").uncheck();
   await start("Shell", "Command", "echo begun; until [ -e go ]; do sleep 0.05; done; echo oops >&2; exit 3");
   await expect(page.getByRole("group", { name: "stdout" })).toContainText("begun");
   await expectStatus(page, "Working");
@@ -166,8 +167,9 @@ test("shell, Git and file tasks ask first, and a command's output shows while it
   await expectStatus(page, "Failed");
 
   await follow(page, "New task");
-  await start("Git", "Git command", "version");
-  await expect(page.getByRole("group", { name: "stdout" })).toContainText("git version");
+  await start("Git", "Git command", "diff --no-index greet.sh go");
+  await expect(page.getByRole("group", { name: "stdout" })).toContainText("-echo Helo");
+  await expect(page.getByText("It printed nothing on stderr.")).toBeVisible();
 
   await follow(page, "New task");
   await page.getByRole("radio", { name: "File" }).check();
@@ -179,5 +181,5 @@ test("shell, Git and file tasks ask first, and a command's output shows while it
 
   await follow(page, "Tasks");
   await field(page, "Status").selectOption("Failed");
-  await expect(page.getByRole("main").getByRole("listitem")).toHaveText([/echo begun/]);
+  await expect(page.getByRole("main").getByRole("listitem")).toHaveText([/git diff/, /echo begun/]);
 });

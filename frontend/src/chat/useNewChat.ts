@@ -5,7 +5,7 @@ import type { Api } from "../api/types";
 import { draftOf } from "../attachments/draft";
 import { useSignal } from "../kit/signal";
 import { storedText } from "../kit/stored";
-import { revised } from "../tasks/form";
+import { noPolicy, revised } from "../tasks/form";
 import { limitsOf, placeOf, readForm, type ChatForm } from "./form";
 import { draftText, post, reopen } from "./outbox";
 import { deleteChat, isExternal } from "./queries";
@@ -27,7 +27,7 @@ function sessionOf(form: ChatForm): Api["NewSession"] {
     model,
     approval_mode,
     tools_enabled,
-    agent_preset_id: form.presetId,
+    agent_preset_id: form.presetId || noPolicy,
     ...placeOf(form),
     ...limitsOf(form),
   };

@@ -76,6 +76,7 @@ export function CallRow({ task, item: { id, run_id, changed_files }, call, rewin
         {call.command && !call.stdout && !call.stderr && call.exit_code !== undefined && (
           <p className="text-soft">It printed nothing.</p>
         )}
+        {wentWrong(call) && call.stdout && !call.stderr && <p className="text-soft">It printed nothing on stderr.</p>}
         {call.changes?.map((change) => (
           <Patch key={change.path} id={id} path={path} change={change} locked={locked} />
         ))}

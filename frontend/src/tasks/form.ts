@@ -12,7 +12,7 @@ export const blankForm = {
   append: false,
   folder: "",
   projectId: "",
-  isolated: false,
+  isolated: true,
   network: false,
   mode: "ask" as "ask" | "auto" | "plan" | "qa",
   provider: "",
@@ -55,10 +55,16 @@ export function postureOf(form: TaskForm): Api["TaskDraft"] {
   };
 }
 
+/** A blank id would bring the project's work policy, which the form does not show. */
+export const noPolicy = "none";
+
 /** Planning and QA call no MCP server. */
 export const usesServers = (form: TaskForm) => form.kind === "agent_loop" && form.mode !== "qa" && form.mode !== "plan";
 
 export function specOf(form: TaskForm, maxModelCalls?: number): Api["Spec"] {
+  // The API would make an empty copy, in which the agent finds nothing.
+  if (!form.folder.trim() && !form.projectId)
+    throw new Fault("invalid_request", "The task has no folder.", "Choose the one that it is to work on.");
   const posture = { ...postureOf(form), project_id: form.projectId };
   switch (form.kind) {
     case "shell":
@@ -75,6 +81,7 @@ export function specOf(form: TaskForm, maxModelCalls?: number): Api["Spec"] {
     case "agent_loop":
       return {
         ...posture,
+        agent_preset_id: posture.agent_preset_id || noPolicy,
         prompt: form.text,
         requested_provider: form.provider,
         requested_model: form.model,
