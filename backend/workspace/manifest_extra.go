@@ -73,8 +73,42 @@ func ChosenPath(folder, typed string) (string, error) {
 	return at, nil
 }
 
-// addExtras lists the chosen paths, and then as many dependency folders as fit.
+// addInstructions lists the guidance and the skills that Git ignores, so that an agent is told the same in the copy as in the folder.
+func (m *manifest) addInstructions(ctx context.Context) error {
+	wanted := slices.Concat(guidanceFiles, SkillFolders)
+	var found []string
+	m.items = slices.DeleteFunc(m.items, func(item CopyItem) bool {
+		if item.Reason != copyIgnored {
+			return false
+		}
+		if slices.Contains(wanted, item.Path) || (slices.Contains(SkillFolders, path.Dir(item.Path)) && m.holds(item.Path, "SKILL.md")) {
+			found = append(found, item.Path)
+			return true
+		}
+		for _, at := range wanted {
+			if strings.HasPrefix(at, item.Path+"/") && m.holds(at) {
+				found = append(found, at)
+			}
+		}
+		return false
+	})
+	for _, at := range found {
+		folder, err := m.add(at, isUntracked)
+		if folder {
+			err = m.addFolder(ctx, at, isUntracked)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addExtras lists the instructions and the chosen paths, and then as many dependency folders as fit.
 func (m *manifest) addExtras(ctx context.Context) error {
+	if err := m.addInstructions(ctx); err != nil {
+		return err
+	}
 	for _, at := range m.Chosen {
 		folder, err := m.add(at, isChosen)
 		if folder {
