@@ -14,6 +14,8 @@ import (
 	"os/exec"
 	"strings"
 	"time"
+
+	"hecate/backend/sandbox"
 )
 
 // ErrNoRepository means that no repository covers a folder.
@@ -39,13 +41,18 @@ type command struct {
 	// userConfig loads the user's and the system's settings. It is only for
 	// `git config`, which acts on none of them.
 	userConfig bool
+	confined   bool // it runs read-only and offline, where the system can enforce that
 }
 
 func (c command) run(ctx context.Context, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", append([]string{
-		"--no-pager", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=" + os.DevNull,
+	argv := append([]string{
+		"git", "--no-pager", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=" + os.DevNull,
 		"-c", "core.attributesFile=" + os.DevNull, "-c", "core.quotePath=false",
-	}, args...)...)
+	}, args...)
+	if c.confined {
+		argv = sandbox.Reading(argv)
+	}
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = c.dir, c.environment(), time.Second
 	if c.stdin != nil {
 		cmd.Stdin = bytes.NewReader(c.stdin)

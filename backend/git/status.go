@@ -30,7 +30,14 @@ type File struct {
 }
 
 // Status reports the branch and the changed files under dir.
-func Status(ctx context.Context, dir string) (Report, error) {
+func Status(ctx context.Context, dir string) (Report, error) { return readStatus(ctx, dir, false) }
+
+// ConfinedStatus is for a model's call, which is worth the time that a sandbox takes to start.
+func ConfinedStatus(ctx context.Context, dir string) (Report, error) {
+	return readStatus(ctx, dir, true)
+}
+
+func readStatus(ctx context.Context, dir string, confined bool) (Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	s, err := openForComparison(ctx, dir, ".")
@@ -38,6 +45,7 @@ func Status(ctx context.Context, dir string) (Report, error) {
 		return Report{}, err
 	}
 	defer s.Close()
+	s.view.confined = confined
 	out, err := s.view.run(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all", "--", ".")
 	if err != nil {
 		return Report{}, err
@@ -83,6 +91,7 @@ func Diff(ctx context.Context, dir string, c Comparison) (d Difference, err erro
 		return d, err
 	}
 	defer s.Close()
+	s.view.confined = true
 	// Each path below says for itself that it is literal, since an exclusion cannot be.
 	s.view.env = append(s.view.env, "GIT_LITERAL_PATHSPECS=0")
 	args := []string{"--", ":(literal)" + c.Path}

@@ -12,7 +12,7 @@ import (
 	"hecate/backend/run"
 )
 
-// inspectingGit is the policy of the tools that read Git without the sandbox.
+// inspectingGit is the policy of the tools that read Git outside the run's sandbox.
 var inspectingGit = policy.Call{Gate: policy.GateGit, Effect: policy.InspectGit}
 
 func gitStatus() Tool {
@@ -27,7 +27,7 @@ func gitStatus() Tool {
 }
 
 func runGitStatus(ctx context.Context, env *Env) Result {
-	report, err := git.Status(ctx, env.Files.Path())
+	report, err := git.ConfinedStatus(ctx, env.Files.Path())
 	if err != nil {
 		return gitFailed(err)
 	}
