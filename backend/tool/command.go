@@ -27,12 +27,23 @@ type command struct {
 	timeoutMS int
 }
 
+// quotable are the commands that an approval's record may spell out, since they only read and can hold nothing private.
+var quotable = []string{
+	"git status", "git status -s", "git status -sb", "git status --short", "git status --porcelain", "git status --short --branch",
+	"git diff", "git diff --stat", "git diff --name-only", "git diff --cached", "git diff --staged", "git log", "git log --oneline",
+	"git branch", "git branch -a", "git branch -vv", "git branch --show-current", "git rev-parse HEAD",
+}
+
 func (c command) call(tool string, gate policy.Gate) Call {
 	c.dir = cmp.Or(c.dir, ".")
+	shown, withheld := c.text, !slices.Contains(quotable, c.text)
+	if withheld {
+		shown = "a command of " + count(len(c.text), "byte", "bytes")
+	}
 	return Call{
 		Policy:  policy.Call{Gate: gate, Effect: policy.Execute, Command: c.text},
 		Caption: caption(run.VerbRun, c.text),
-		Summary: fmt.Sprintf("%s in %s (a command of %s)", tool, quoted(c.dir), count(len(c.text), "byte", "bytes")), Withheld: true,
+		Summary: fmt.Sprintf("%s in %s (%s)", tool, quoted(c.dir), shown), Withheld: withheld,
 		Preview: c.preview, Run: c.run,
 	}
 }

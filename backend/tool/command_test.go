@@ -2,6 +2,7 @@ package tool
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"hecate/backend/policy"
 	"hecate/backend/run"
 	"hecate/backend/sandbox"
 	"hecate/backend/workspace"
@@ -25,6 +27,24 @@ func TestCommandReportsItsStatusAndBothStreams(t *testing.T) {
 		t.Errorf("exit = %+v", got)
 	}
 	b.call(run.Succeeded, "shell_exec", args{"command": "sleep 600 & echo left"}, "left", "still running")
+}
+
+func TestASummarySpellsOutOnlyFixedGitCommandsThatRead(t *testing.T) {
+	for text, want := range map[string]string{
+		"git status --short": "git status --short", "git diff secret.txt": "a command of 19 bytes", "A=b git status": "a command of 14 bytes",
+		"git\nstatus": "a command of 10 bytes", "git status; id": "a command of 14 bytes",
+	} {
+		call := command{text: text}.call("shell_exec", policy.GateShell)
+		if call.Summary != `shell_exec in "." (`+want+")" || call.Withheld != (want != text) {
+			t.Errorf("%q is summarized as %q, withheld: %t", text, call.Summary, call.Withheld)
+		}
+	}
+}
+
+func TestATimeoutIsToldWithoutGosWordsForIt(t *testing.T) {
+	if got := failed(fmt.Errorf("it was too slow: %w", context.DeadlineExceeded)); got.Text != "it was too slow" || got.Outcome != run.TimedOut {
+		t.Errorf("got %+v", got)
+	}
 }
 
 func TestLongOutputKeepsItsEndAndCanBePaged(t *testing.T) {

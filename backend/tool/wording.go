@@ -23,6 +23,7 @@ func failed(err error) Result {
 		result.Outcome, result.Summary = run.Stopped, "cancelled"
 	case errors.Is(err, context.DeadlineExceeded):
 		result.Outcome, result.Summary = run.TimedOut, "timed out"
+		result.Text = strings.TrimSuffix(result.Text, ": "+context.DeadlineExceeded.Error())
 	case errors.Is(err, fs.ErrNotExist):
 		result.Summary = "not found"
 	}

@@ -5,8 +5,10 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"hecate/backend/run"
@@ -18,7 +20,7 @@ var folded = func() (types []string) {
 	for _, fact := range []run.Fact{
 		&run.Started{}, &run.Disconnected{}, &run.CancelRequested{}, &run.Cancelled{}, &run.Finished{}, &run.Failed{},
 		&run.ModelStarted{}, &run.ModelRetrying{}, &run.ModelAbandoned{}, &run.ModelCompleted{}, &run.Compacting{}, &run.Compacted{},
-		&run.ApprovalRequested{}, &run.ApprovalResolved{}, &run.ToolInvoked{}, &run.ToolStarted{}, &run.ToolBlocked{}, &run.ShellExited{},
+		&run.ApprovalRequested{}, &run.ApprovalResolved{}, &run.ToolInvoked{}, &run.ToolStarted{}, &run.ToolBlocked{}, &run.ShellCommand{}, &run.ShellExited{},
 		&run.ToolEnded{Outcome: run.Succeeded}, &run.ToolEnded{Outcome: run.Errored},
 		&run.ToolEnded{Outcome: run.Stopped}, &run.ToolEnded{Outcome: run.TimedOut},
 	} {
@@ -110,6 +112,10 @@ func (f *fold) applyTool(e run.Entry) {
 		f.tool(e, fact.CallRef, false)
 	case *run.ToolStarted:
 		f.tool(e, fact.CallRef, true).Start = e.At
+	case *run.ShellCommand:
+		if span := f.open[toolKey+fact.CallID]; span != nil && len(fact.Argv) > 0 && strings.TrimSuffix(filepath.Base(fact.Argv[0]), ".exe") == "rtk" {
+			span.Attributes["hecate.command.rtk"] = true
+		}
 	case *run.ShellExited:
 		if span := f.open[toolKey+fact.CallID]; span != nil {
 			span.Attributes["process.exit.code"] = int64(fact.ExitCode)

@@ -97,6 +97,15 @@ func TestAJournalFoldsIntoSpans(t *testing.T) {
 	}
 }
 
+func TestASpanSaysThatRTKRanItsCommandAndDoesNotQuoteIt(t *testing.T) {
+	for program, want := range map[string]any{"/bin/rtk": true, "/bin/bash": nil} {
+		span := foldOf([]run.Fact{&run.ToolStarted{CallRef: shell}, &run.ShellCommand{CallID: "c1", Argv: []string{program, private}, Command: private}}).spans()[1]
+		if span.Attributes["hecate.command.rtk"] != want || strings.Contains(fmt.Sprint(span), private) {
+			t.Errorf("under %s: %v", program, span)
+		}
+	}
+}
+
 func TestSpansHoldNoFreeText(t *testing.T) {
 	text, err := json.Marshal(foldOf(eventful).spans())
 	if err != nil || strings.Contains(string(text), "own words") || strings.Contains(string(text), "invented") {
