@@ -19,3 +19,18 @@ test("changes during a read cause exactly one more, and the read in flight is no
   expect(reads).toHaveLength(2);
   stop();
 });
+
+test("a page that is left during a read and opened again does not keep an answer from before a change", async () => {
+  const reads: ((value: string) => void)[] = [];
+  const observer = new QueryObserver(cache, {
+    queryKey: ["tasks", "race"],
+    queryFn: () => new Promise<string>((answer) => reads.push(answer)),
+  });
+  observer.subscribe(() => {})();
+  await refresh("tasks");
+  const stop = observer.subscribe(() => {});
+  reads[0]?.("before the change");
+  reads[1]?.("after it");
+  await vi.waitFor(() => expect(observer.getCurrentResult().data).toBe("after it"));
+  stop();
+});

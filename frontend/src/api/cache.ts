@@ -28,6 +28,8 @@ export async function refresh(...queryKey: string[]): Promise<void> {
   const turn = { again: true };
   reading.set(name, turn);
   while (turn.again) {
+    // Nothing would follow the read of a page that was left, and coming back would take its answer as new.
+    void cache.cancelQueries({ queryKey, type: "inactive" });
     turn.again = cache.isFetching({ queryKey, type: "active" }) > 0;
     await cache.invalidateQueries({ queryKey }, { cancelRefetch: false });
   }
