@@ -8,8 +8,8 @@ import (
 
 	"hecate/backend/fault"
 	"hecate/backend/llm"
+	"hecate/backend/snip"
 	"hecate/backend/tool"
-	"hecate/backend/workspace"
 )
 
 // loan is one request being filled, from its newest message back, so that the oldest files give way.
@@ -144,7 +144,7 @@ func (l *loan) addText(message *llm.Message, f *file, after []*file, current boo
 	for _, next := range after {
 		room -= min(int(next.Size), l.textRoom/(len(after)+1))
 	}
-	text := workspace.Head(f.text, room)
+	text := snip.Head(f.text, room)
 	l.textRoom, l.lent = l.textRoom-len(text), append(l.lent, f)
 	message.Content += fmt.Sprintf("\n<attachment name=%q>\n%s\n</attachment>", f.Filename, text)
 	if len(text) == len(f.text) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"hecate/backend/git"
+	"hecate/backend/snip"
 	"hecate/backend/workspace"
 )
 
@@ -71,7 +72,7 @@ func fileDiff(patch git.FilePatch) WorkspaceFileDiff {
 		header, _, _ := strings.Cut(text, "GIT binary patch\n")
 		text = header + "Binary files differ\n"
 	}
-	shown := workspace.Head(text, maxFileDiff)
+	shown := snip.Head(text, maxFileDiff)
 	return WorkspaceFileDiff{DiffedFile{patch.Path, patch.Additions, patch.Deletions, patch.Status}, workspace.Legible(shown), len(shown) < len(text)}
 }
 

@@ -91,7 +91,6 @@ type Posture struct {
 	Network       bool // commands may use the network
 	Mode          Mode
 	Approval      Approval
-	Depth         int // how many runs stand above a subagent
 }
 
 // Decision is the kind of a verdict.

@@ -140,7 +140,6 @@ func (t Task) Posture(gates []policy.Gate, rules []policy.Rule) policy.Posture {
 		Network:       t.Network,
 		Mode:          t.ApprovalMode,
 		Approval:      t.Approval,
-		Depth:         t.Depth(),
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"hecate/backend/policy"
 	"hecate/backend/run"
-	"hecate/backend/workspace"
+	"hecate/backend/snip"
 )
 
 type artifactArgs struct {
@@ -37,9 +37,9 @@ func (a artifactArgs) run(ctx context.Context, env *Env) Result {
 	case a.Offset >= len(text):
 		return failed(fmt.Errorf(`"offset" is %d, but the artifact has %d bytes`, a.Offset, len(text)))
 	}
-	start := len(workspace.Head(text, a.Offset))
+	start := len(snip.Head(text, a.Offset))
 	// A page holds at least one character, so that paging always moves on.
-	page := workspace.Head(text[start:], max(bounded(a.MaxBytes, pageBytes, maxPageBytes), utf8.UTFMax))
+	page := snip.Head(text[start:], max(bounded(a.MaxBytes, pageBytes, maxPageBytes), utf8.UTFMax))
 	summary := count(len(page), "byte", "bytes")
 	if end := start + len(page); end < len(text) {
 		page = noted(page, "Bytes %d-%d of %d. Read on with offset=%d.", start, end, len(text), end)

@@ -10,7 +10,7 @@ import (
 
 	"hecate/backend/policy"
 	"hecate/backend/run"
-	"hecate/backend/workspace"
+	"hecate/backend/snip"
 )
 
 // ReadAttachment names the tool that pages through an attached text file.
@@ -108,7 +108,7 @@ type onward struct {
 // page is smaller than usual for a small model, unless that model names a size.
 func (a readAttachmentArgs) page(text string, room int) (any, string) {
 	size := bounded(a.MaxBytes, min(attachmentPage, room*2/3), maxAttachmentPage)
-	page := workspace.Head(text[a.Offset:], size)
+	page := snip.Head(text[a.Offset:], size)
 	if page == "" { // paging must move on
 		_, size = utf8.DecodeRuneInString(text[a.Offset:])
 		page = text[a.Offset:][:size]
@@ -135,8 +135,8 @@ func (a searchAttachmentArgs) search(text string, room int) (any, string) {
 			break
 		}
 		at := next + found
-		from := len(workspace.Head(text, max(at-aroundHit, 0)))
-		excerpt := workspace.Head(text[from:], at-from+len(a.Query)+aroundHit)
+		from := len(snip.Head(text, max(at-aroundHit, 0)))
+		excerpt := snip.Head(text[from:], at-from+len(a.Query)+aroundHit)
 		if used += len(excerpt); len(hits) == bounded(a.MaxMatches, usualHits, maxHits) || (len(hits) > 0 && used > room*2/3) {
 			break
 		}

@@ -9,7 +9,6 @@ import (
 
 	"hecate/backend/run"
 	"hecate/backend/snip"
-	"hecate/backend/workspace"
 )
 
 const (
@@ -94,7 +93,7 @@ func (s *stream) flush() {
 
 func (s *stream) record(data []byte, offset int64) {
 	for text := printable(data); text != ""; {
-		chunk := workspace.Head(text, maxChunkBytes)
+		chunk := snip.Head(text, maxChunkBytes)
 		s.env.Record(&run.ShellOutput{CallID: s.env.CallID, Stream: s.name, Data: chunk, Offset: offset})
 		text, offset = text[len(chunk):], offset+int64(len(chunk))
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"hecate/backend/run"
+	"hecate/backend/snip"
 	"hecate/backend/workspace"
 )
 
@@ -163,7 +164,7 @@ func (p *bytePairs) likeness(line string) float64 {
 }
 
 func marked(line string) string {
-	line = workspace.Head(workspace.Legible(strings.TrimRight(line, "\r\n")), 2*maxLineBytes)
+	line = snip.Head(workspace.Legible(strings.TrimRight(line, "\r\n")), 2*maxLineBytes)
 	body := strings.TrimRight(line, " ")
 	var out strings.Builder
 	for _, c := range body {

@@ -16,6 +16,7 @@ import (
 
 	"hecate/backend/policy"
 	"hecate/backend/run"
+	"hecate/backend/snip"
 	"hecate/backend/workspace"
 )
 
@@ -205,7 +206,7 @@ func (s *textSearch) excerpt(line []byte) string {
 	for !utf8.RuneStart(line[start]) {
 		start++
 	}
-	text := workspace.Head(string(line[start:min(start+maxLineBytes+1, len(line))]), maxLineBytes)
+	text := snip.Head(string(line[start:min(start+maxLineBytes+1, len(line))]), maxLineBytes)
 	if start+len(text) < len(line) {
 		text += "…"
 	}

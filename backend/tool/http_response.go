@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/html/charset"
 
 	"hecate/backend/run"
+	"hecate/backend/snip"
 	"hecate/backend/workspace"
 )
 
@@ -52,7 +53,7 @@ func present(response *http.Response, limit int) Result {
 	case !isText:
 		text = "[The body is not text, and is not shown.]"
 	case cut || len(text) > limit:
-		text = noted(workspace.Head(text, limit), "The response was cut at the limit of %d bytes.", limit)
+		text = noted(snip.Head(text, limit), "The response was cut at the limit of %d bytes.", limit)
 	}
 	result := succeeded(status, head+"\n"+text)
 	if err != nil {

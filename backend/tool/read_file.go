@@ -9,6 +9,7 @@ import (
 
 	"hecate/backend/policy"
 	"hecate/backend/run"
+	"hecate/backend/snip"
 	"hecate/backend/workspace"
 )
 
@@ -119,7 +120,7 @@ func (a readArgs) page(text []byte) Result {
 }
 
 func longLine(line string, number, total, limit int) Result {
-	shown := workspace.Head(line, limit)
+	shown := snip.Head(line, limit)
 	next := ""
 	if number < total {
 		next = fmt.Sprintf(" Read on with start_line=%d.", number+1)

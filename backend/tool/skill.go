@@ -8,6 +8,7 @@ import (
 
 	"hecate/backend/policy"
 	"hecate/backend/run"
+	"hecate/backend/snip"
 	"hecate/backend/workspace"
 )
 
@@ -33,7 +34,7 @@ func LoadSkill(usable func() []workspace.Skill) Tool {
 						return failed(fmt.Errorf("there is no usable skill named %s; use a name from the list in your instructions", quoted(a.Name)))
 					}
 					skill := skills[i]
-					text := workspace.Head(skill.Body, maxSkillBodyBytes)
+					text := snip.Head(skill.Body, maxSkillBodyBytes)
 					if len(text) < len(skill.Body) {
 						text = noted(text, "Cut at 48 KiB; read %s for the rest.", quoted(skill.Path))
 					}

@@ -3,6 +3,8 @@ package workspace
 import (
 	"slices"
 	"strings"
+
+	"hecate/backend/snip"
 )
 
 // MaxGuidanceBytes bounds the workspace's layer of the system prompt.
@@ -16,7 +18,7 @@ func (r *Root) Guidance(withheld ...string) (name, text string, truncated bool) 
 	for _, name := range guidanceFiles {
 		// Many a CLAUDE.md does nothing but import the other file.
 		if text := r.instructions(name); text != "" && text != "@AGENTS.md" && !slices.Contains(withheld, name) {
-			return name, Head(text, MaxGuidanceBytes), len(text) > MaxGuidanceBytes
+			return name, snip.Head(text, MaxGuidanceBytes), len(text) > MaxGuidanceBytes
 		}
 	}
 	return "", "", false

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"hecate/backend/fault"
+	"hecate/backend/fspath"
 	"hecate/backend/git"
 )
 
@@ -62,7 +63,7 @@ func (m *manifest) addIgnored(at string) {
 // ChosenPath checks a path that the user wants copied from a folder, and gives it in its plain form.
 func ChosenPath(folder, typed string) (string, error) {
 	at := unquote(typed)
-	if rel, ok := relative(folder, at); ok && filepath.IsAbs(at) {
+	if rel, ok := fspath.Below(folder, at); ok && filepath.IsAbs(at) {
 		at = rel
 	}
 	at = path.Clean(filepath.ToSlash(at))

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"hecate/backend/fspath"
 	"hecate/backend/git"
 )
 
@@ -184,7 +185,7 @@ func (c copier) copyLink(e listed, from, into *os.Root) error {
 		return err
 	}
 	for _, top := range []string{c.dir, c.Dir} {
-		if rel, ok := relative(top, target); ok && e.ground != isTracked && filepath.IsAbs(target) {
+		if rel, ok := fspath.Below(top, target); ok && e.ground != isTracked && filepath.IsAbs(target) {
 			target = filepath.Join(strings.Repeat("../", strings.Count(e.path, "/")), ".", rel)
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"hecate/backend/fault"
+	"hecate/backend/fspath"
 	"hecate/backend/git"
 )
 
@@ -174,9 +175,9 @@ func (r *Root) has(dir, name string) bool {
 // split gives the parts of a name, from the workspace if the name is absolute.
 func (r *Root) split(name string) ([]string, bool) {
 	if filepath.IsAbs(name) {
-		rel, ok := relative(r.path, name)
+		rel, ok := fspath.Below(r.path, name)
 		if !ok {
-			rel, ok = relative(r.alias, name)
+			rel, ok = fspath.Below(r.alias, name)
 		}
 		return strings.Split(rel, "/"), ok
 	}
@@ -221,18 +222,13 @@ func realPath(dir string) (string, error) {
 	return filepath.EvalSymlinks(dir)
 }
 
-func relative(base, name string) (string, bool) {
-	rel, err := filepath.Rel(base, name)
-	return filepath.ToSlash(rel), err == nil && filepath.IsLocal(rel)
-}
-
 // inside gives those of the folders that lie strictly inside base, relative to it.
 func inside(base string, folders []string) (found []string) {
 	for _, folder := range folders {
 		if resolved, err := realPath(folder); err == nil {
 			folder = resolved
 		}
-		if rel, ok := relative(base, folder); ok && rel != "." {
+		if rel, ok := fspath.Below(base, folder); ok && rel != "." {
 			found = append(found, rel)
 		}
 	}

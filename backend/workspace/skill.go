@@ -110,7 +110,7 @@ func parseSkill(data []byte) Skill {
 		return Skill{Problem: "It is not a text file. Save it as UTF-8."}
 	}
 	text := newlines.Replace(string(decoded))
-	match := frontMatter.FindStringSubmatch(Head(text, maxFrontMatterBytes))
+	match := frontMatter.FindStringSubmatch(snip.Head(text, maxFrontMatterBytes))
 	switch {
 	case match == nil && strings.HasPrefix(strings.TrimSpace(text), "---"):
 		return Skill{Problem: "Its front matter does not end within 16 KiB. Close it with a line of three dashes."}
@@ -127,10 +127,10 @@ func parseSkill(data []byte) Skill {
 		if yaml.Unmarshal([]byte(quoted), &front) != nil {
 			cause, _, _ := strings.Cut(snip.Flat(err.Error()), " into struct")
 			cause = strings.TrimPrefix(strings.TrimPrefix(cause, "yaml: "), "unmarshal errors: ")
-			return Skill{Problem: "Its front matter is not valid YAML (" + Head(cause, maxSkillNameBytes) + "). Correct it and save the file."}
+			return Skill{Problem: "Its front matter is not valid YAML (" + snip.Head(cause, maxSkillNameBytes) + "). Correct it and save the file."}
 		}
 	}
-	skill := Skill{Name: Head(snip.Flat(front.Name), maxSkillNameBytes), Description: Head(snip.Flat(front.Description), maxDescriptionBytes),
+	skill := Skill{Name: snip.Head(snip.Flat(front.Name), maxSkillNameBytes), Description: snip.Head(snip.Flat(front.Description), maxDescriptionBytes),
 		Body: strings.TrimSpace(text[len(match[0]):])}
 	if skill.Description == "" {
 		skill.Problem = "Its front matter has no description. Add one that says when to use the skill."

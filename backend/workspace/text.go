@@ -188,14 +188,3 @@ func Text(data []byte) ([]byte, error) {
 	text, _, err := Decode(data)
 	return []byte(Legible(text)), err
 }
-
-// Head gives at most limit bytes from the start of text, in whole characters.
-func Head(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit]
-}
