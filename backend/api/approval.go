@@ -67,6 +67,20 @@ func (a *API) approvals() {
 			return a.Engine.Resolve(ctx, approval, in.Body)
 		})
 
+	listing(a, op{route: "GET /plans", id: "listWaitingPlans", object: "waiting_plans", summary: "List the plans that wait to be accepted, newest first"}, maxPage, maxPage,
+		func(plan store.WaitingPlan) string { return plan.TaskID },
+		func(ctx context.Context, in *PageQuery, limit int) ([]store.WaitingPlan, error) {
+			return a.Store.WaitingPlans(ctx, in.Cursor, limit)
+		})
+	command(a, op{route: "POST " + runPath + "/dismiss-plan", id: "dismissPlan", status: http.StatusNoContent, summary: "Take the run's plan out of the Inbox; it can still be accepted"},
+		func(ctx context.Context, in *RunRef) error {
+			r, err := a.findRun(ctx, *in)
+			if err != nil {
+				return err
+			}
+			return a.Store.DismissPlan(r.ID)
+		})
+
 	operation(a, op{route: "GET /approval-rules", id: "listRules", object: "approval_rules", summary: "List the saved rules"},
 		func(context.Context, *nothing) ([]run.Rule, error) { return a.Engine.Rules(), nil })
 	operation(a, op{route: "POST /approval-rules", id: "saveRule", object: "approval_rule", status: http.StatusCreated, summary: "Let a command run in a folder without asking"},

@@ -123,7 +123,7 @@ func TestAStoppedOrReplacedPromptReturnsAndTheSessionGoesOn(t *testing.T) {
 	e.ends(turn, "cancelled")
 	<-asked.withdrawn
 	e.ends(second, "end_turn")
-	m.hecate("", "approvals").wants(t, 0, "Nothing is waiting")
+	m.hecate("", "approvals").wants(t, 0, "No approval is waiting")
 	if m.read("a.txt") != "" {
 		t.Error("the step that was never approved happened")
 	}

@@ -25,7 +25,7 @@ func (p *program) approvalsCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: p.linked(func(ctx context.Context, link *Link, _ []string) error {
 			query := url.Values{"status": {string(run.Pending)}}
-			empty := "Nothing is waiting for you."
+			empty := "No approval is waiting."
 			if all {
 				query, empty = url.Values{}, "Nothing has asked for approval yet."
 			}

@@ -33,6 +33,32 @@ func TestAnAcceptedPlanIsCarriedOutInAskMode(t *testing.T) {
 	}
 }
 
+func TestAPlanWaitsUntilItIsAcceptedDismissedOrReplaced(t *testing.T) {
+	r := newRig(t, team(map[string]mock.Reply{}))
+	waiting := func(want ...string) {
+		t.Helper()
+		var got []string
+		for _, plan := range test.Must(r.store.WaitingPlans(t.Context(), "", 10)) {
+			got = append(got, plan.RunID)
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("waiting: %v, want %v", got, want)
+		}
+	}
+	r.do(run.Spec{})
+	r.do(run.Spec{ApprovalMode: policy.ModePlan, ReadOnly: true})
+	first := r.do(run.Spec{ApprovalMode: policy.ModePlan})
+	waiting(first.ID)
+	test.OK(t, r.store.DismissPlan(first.ID))
+	r.restart(r.Quit)
+	waiting()
+	second := r.rest(r.Continue(t.Context(), first, "Make it shorter.", Terms{}, Cause{}))
+	test.OK(t, r.store.DismissPlan(first.ID)) // a late click must not hide the new plan
+	waiting(second.ID)
+	r.rest(r.AcceptPlan(t.Context(), second, "", Cause{}))
+	waiting()
+}
+
 func TestAQuestionOutlastsARestartAndItsAnswerApprovesNothing(t *testing.T) {
 	ask := mock.Call{Name: "ask_user", Arguments: `{"question":"Which port?","choices":["80","8080"]}`}
 	r := newRig(t, mock.Script(mock.Calls(ask, appendCall("out.txt"))))

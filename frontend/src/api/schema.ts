@@ -1211,6 +1211,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/hecate/v1/plans": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the plans that wait to be accepted, newest first */
+        get: operations["listWaitingPlans"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/hecate/v1/project-assistant/apply": {
         parameters: {
             query?: never;
@@ -2943,6 +2960,23 @@ export interface paths {
         put?: never;
         /** Go on with a new prompt */
         post: operations["continueRun"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/hecate/v1/tasks/{id}/runs/{run_id}/dismiss-plan": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Take the run's plan out of the Inbox; it can still be accepted */
+        post: operations["dismissPlan"];
         delete?: never;
         options?: never;
         head?: never;
@@ -5826,6 +5860,12 @@ export interface components {
             next_cursor?: string;
             object: string;
         };
+        PageWaitingPlan: {
+            data: components["schemas"]["WaitingPlan"][];
+            /** @description Absent on the last page. */
+            next_cursor?: string;
+            object: string;
+        };
         Part: {
             /** @description A rule that would allow this part, if one can. */
             rule?: string;
@@ -7753,6 +7793,18 @@ export interface components {
             parts?: components["schemas"]["Part"][];
             policy?: string;
             reason?: string;
+        };
+        WaitingPlan: {
+            /** Format: date-time */
+            finished_at: string;
+            origin_id?: string;
+            /** @description As on the task. */
+            origin_kind?: string;
+            run_id: string;
+            /** @description The schedule that started the run. */
+            schedule_id?: string;
+            task_id: string;
+            task_title: string;
         };
         WebSearch: {
             configured: boolean;
@@ -10889,6 +10941,40 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["EnvelopeModelFacts"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
+    listWaitingPlans: {
+        parameters: {
+            query?: {
+                /** @description The most entries to give. */
+                limit?: number;
+                /** @description The previous page's next_cursor. */
+                cursor?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageWaitingPlan"];
                 };
             };
             /** @description Error */
@@ -15726,6 +15812,36 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["EnvelopeRun"];
                 };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
+    dismissPlan: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description Error */
             default: {

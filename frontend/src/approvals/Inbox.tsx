@@ -6,13 +6,15 @@ import { Loaded } from "../kit/Notice";
 import { Empty, PageBody, PageHeader } from "../kit/Page";
 import { Paged } from "../kit/Paged";
 import { ApprovalCard } from "./ApprovalCard";
-import { useInbox } from "./queries";
+import { PlanCard } from "./PlanCard";
+import { useInbox, useWaitingPlans } from "./queries";
 
 type Question = Api["Question"];
+type Asker = Pick<Question, "origin_kind" | "origin_id" | "schedule_id" | "task_id" | "task_title" | "delegation">;
 
 const cardsAtOnce = 10;
 
-/** Every waiting approval, or only the one that the address names. */
+/** Every waiting approval and plan, or only the approval that the address names. */
 export function Inbox() {
   const { id } = useParams<{ id?: string }>();
   return (
@@ -26,30 +28,42 @@ export function Inbox() {
 }
 
 function All({ all }: { all: Question[] }) {
-  if (all.length === 0) {
+  const plans = useWaitingPlans();
+  if (all.length === 0 && plans.data?.length === 0) {
     return (
       <Empty
         icon={InboxIcon}
         title="Nothing needs you"
-        next="When a chat or a task wants to change a file or run a command, it waits for you here."
+        next="When a chat or a task needs an approval, has a question or has made a plan, it waits for you here."
       >
         <LinkButton to="/new">Start a task</LinkButton>
       </Empty>
     );
   }
   return (
-    <Paged all={all} size={cardsAtOnce} className="flex flex-col gap-5">
-      {(question, i) => (
-        <ApprovalCard key={question.id} approval={question} keys={i === 0} aside={<Source of={question} />} />
+    <div className="flex flex-col gap-5">
+      {all.length > 0 && (
+        <Paged all={all} size={cardsAtOnce} className="flex flex-col gap-5">
+          {(question, i) => (
+            <ApprovalCard key={question.id} approval={question} keys={i === 0} aside={<Source of={question} />} />
+          )}
+        </Paged>
       )}
-    </Paged>
+      <Loaded query={plans}>
+        {(waiting) => (
+          <Paged all={waiting} size={cardsAtOnce} className="flex flex-col gap-5">
+            {(plan) => <PlanCard key={plan.run_id} plan={plan} to={sourceOf(plan).to} aside={<Source of={plan} />} />}
+          </Paged>
+        )}
+      </Loaded>
+    </div>
   );
 }
 
 // No other card takes its place: a key meant for this one must not answer another.
 function One({ id, all }: { id: string; all: Question[] }) {
   const question = all.find((waiting) => waiting.id === id);
-  const others = all.length - (question ? 1 : 0);
+  const others = all.length - (question ? 1 : 0) + (useWaitingPlans().data?.length ?? 0);
   const rest = others > 0 && <LinkButton to="/inbox">{`See the Inbox (${others} more waiting)`}</LinkButton>;
   if (!question) {
     return (
@@ -70,7 +84,7 @@ function One({ id, all }: { id: string; all: Question[] }) {
   );
 }
 
-function sourceOf({ origin_kind, origin_id, schedule_id, task_id, delegation }: Question) {
+function sourceOf({ origin_kind, origin_id, schedule_id, task_id, delegation }: Asker) {
   if (delegation) {
     const { root_chat_id, root_task_id } = delegation;
     return { kind: "Subagent", Icon: GitFork, to: root_chat_id ? `/chats/${root_chat_id}` : `/tasks/${root_task_id}` };
@@ -81,7 +95,7 @@ function sourceOf({ origin_kind, origin_id, schedule_id, task_id, delegation }: 
   return schedule_id ? { kind: "Schedule", Icon: CalendarClock, to } : { kind: "Task", Icon: ListChecks, to };
 }
 
-function Source({ of }: { of: Question }) {
+function Source({ of }: { of: Asker }) {
   const { kind, Icon, to } = sourceOf(of);
   return (
     <span className="flex min-w-0 items-center gap-1.5 pl-4 text-soft">

@@ -12,6 +12,10 @@ export const useInbox = () =>
     queryFn: async () => (await data(api.GET("/approvals", { params: { query: { status: "pending" } } }))).toReversed(),
   });
 
+/** The plans that wait to be accepted, oldest first. */
+export const useWaitingPlans = () =>
+  useQuery({ queryKey: ["inbox", "plans"], queryFn: async () => (await data(api.GET("/plans"))).toReversed() });
+
 export const useReview = (approval: Api["Approval"]) =>
   useQuery({
     queryKey: ["review", approval.id],

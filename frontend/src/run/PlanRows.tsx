@@ -1,13 +1,10 @@
-import { useMutation } from "@tanstack/react-query";
 import { ListChecks, Play } from "lucide-react";
 import { Plan } from "../agents/Plan";
-import { refresh } from "../api/cache";
-import { api, data } from "../api/client";
 import type { Api } from "../api/types";
 import { Button } from "../kit/Button";
 import { Fold } from "../kit/Fold";
 import { Failed, Notice } from "../kit/Notice";
-import { pathOf } from "./queries";
+import { pathOf, useAcceptPlan } from "./queries";
 
 /** Keeps the checklist at hand after its own row has scrolled away. */
 export function PlanProgress({ id, steps }: { id: string; steps: Api["PlanStep"][] }) {
@@ -28,16 +25,12 @@ export function PlanProgress({ id, steps }: { id: string; steps: Api["PlanStep"]
 
 /** The end of a run in plan mode. */
 export function AcceptPlan({ run }: { run: Api["Run"] }) {
-  const accept = useMutation({
-    mutationFn: () =>
-      data(api.POST("/tasks/{id}/runs/{run_id}/accept-plan", { params: { path: pathOf(run) }, body: {} })),
-    onSettled: () => refresh("tasks"),
-  });
+  const accept = useAcceptPlan(pathOf(run));
   return (
     <div className="flex flex-col gap-2 pt-2">
       <Notice
-        title="None of this plan has been carried out."
-        detail="Accept the plan to start the work in Ask mode, or say below what to change in it."
+        title="The plan is ready. Nothing has been changed."
+        detail="Accept it to start the work in Ask mode, or say below what to change."
       >
         <Button look="primary" icon={Play} busy={accept.isPending} onClick={() => accept.mutate()}>
           Accept the plan

@@ -33,6 +33,12 @@ export function useTimeline(path: RunPath) {
   });
 }
 
+export const useAcceptPlan = (path: RunPath) =>
+  useMutation({
+    mutationFn: () => data(api.POST("/tasks/{id}/runs/{run_id}/accept-plan", { params: { path }, body: {} })),
+    onSettled: () => refresh("tasks"),
+  });
+
 /** A model to go on with. Empty names keep the one that the conversation has. */
 export interface ModelChoice {
   provider: string;

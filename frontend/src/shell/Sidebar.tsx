@@ -2,7 +2,7 @@ import clsx from "clsx";
 import { ListPlus, Search, Settings, SquarePen } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link, useLocation } from "wouter";
-import { useInbox } from "../approvals/queries";
+import { useInbox, useWaitingPlans } from "../approvals/queries";
 import { Kbd } from "../kit/Button";
 import { modifier, useKey } from "../kit/keys";
 import { places } from "./places";
@@ -13,7 +13,7 @@ const entry = "flex h-8 shrink-0 items-center gap-2.5 rounded-md px-2 -outline-o
 
 export function Sidebar({ onSearch }: { onSearch: () => void }) {
   const [location, navigate] = useLocation();
-  const waiting = useInbox().data?.length ?? 0;
+  const waiting = (useInbox().data?.length ?? 0) + (useWaitingPlans().data?.length ?? 0);
   const recent = useRecent().slice(0, mostRecent);
   useKey("n", () => navigate("/chats/new"));
   useKey("t", () => navigate("/new"));
@@ -54,7 +54,7 @@ export function Sidebar({ onSearch }: { onSearch: () => void }) {
           )}
         </Entry>
       ))}
-      <div className="mt-4 flex min-h-0 flex-1 flex-col gap-px overflow-y-auto">
+      <div className="mt-4 mb-2 flex min-h-0 flex-1 flex-col gap-px overflow-y-auto">
         {recent.length > 0 && <h2 className="px-2 pb-1 text-xs font-medium text-soft">Recent</h2>}
         {recent.map(({ to, icon, name }) => (
           <Entry key={to} to={to} current={location.startsWith(to)} icon={icon} name={name} />
@@ -62,7 +62,7 @@ export function Sidebar({ onSearch }: { onSearch: () => void }) {
       </div>
       <Entry to="/settings" current={location.startsWith("/settings")} icon={<Settings />} name="Settings" />
       <p aria-live="polite" className="sr-only">
-        {waiting > 0 && `Approvals waiting: ${waiting}`}
+        {waiting > 0 && `Waiting in the Inbox: ${waiting}`}
       </p>
     </nav>
   );

@@ -1,0 +1,54 @@
+import { useMutation } from "@tanstack/react-query";
+import { ClipboardList, Play } from "lucide-react";
+import type { ReactNode } from "react";
+import { refresh } from "../api/cache";
+import { api } from "../api/client";
+import type { Api } from "../api/types";
+import { Button, LinkButton } from "../kit/Button";
+import { Failed, Loaded } from "../kit/Notice";
+import { useAcceptPlan, useTimeline } from "../run/queries";
+import { Markdown } from "../text/Markdown";
+import { once } from "./QuestionCard";
+
+/** A plan that waits. `to` is the conversation that made it. */
+export function PlanCard({ plan, to, aside }: { plan: Api["WaitingPlan"]; to: string; aside: ReactNode }) {
+  const path = { id: plan.task_id, run_id: plan.run_id };
+  const timeline = useTimeline(path);
+  const accept = useAcceptPlan(path);
+  const dismiss = useMutation({
+    mutationFn: () => api.POST("/tasks/{id}/runs/{run_id}/dismiss-plan", { params: { path } }),
+    onSettled: () => refresh("inbox"),
+  });
+  return (
+    <section aria-label="Plan" className="rounded-xl border border-accent/40 bg-card shadow-sm">
+      <header className="flex items-center gap-2 px-4 pt-3">
+        <ClipboardList className="text-accent" />
+        <h2 className="mr-auto shrink-0 font-semibold">Carry out this plan?</h2>
+        {aside}
+      </header>
+      <div className="flex flex-col gap-3 px-4 py-3">
+        <Loaded query={timeline}>
+          {({ items }) => <Markdown text={items.findLast((item) => item.reply)?.text ?? ""} />}
+        </Loaded>
+        <p className="text-soft">Accepting starts the work in Ask mode.</p>
+        <Failed action={accept} />
+        <Failed action={dismiss} />
+      </div>
+      <footer className="flex gap-2 border-t px-4 py-3">
+        <Button
+          look="primary"
+          icon={Play}
+          disabled={!timeline.data}
+          busy={accept.isPending}
+          onClick={once(() => accept.mutate())}
+        >
+          Accept the plan
+        </Button>
+        <LinkButton to={to}>Ask for changes</LinkButton>
+        <Button look="quiet" className="ml-auto" busy={dismiss.isPending} onClick={once(() => dismiss.mutate())}>
+          Dismiss
+        </Button>
+      </footer>
+    </section>
+  );
+}
