@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,6 +42,9 @@ func (e *Engine) Disk(ctx context.Context) (Disk, error) {
 	}
 	tasks, _ := os.ReadDir(e.workspaces("")) // there may be none yet
 	for _, folder := range tasks {
+		if !strings.HasPrefix(folder.Name(), "task_") { // the sample's files are kept here too
+			continue
+		}
 		task, _ := e.store.Task(ctx, folder.Name())
 		use := WorkspaceUse{TaskID: folder.Name(), Title: task.Title}
 		var err error

@@ -60,3 +60,13 @@ func TestReclaimFinishesADeletionAndSparesAWorkspaceThatLostItsTask(t *testing.T
 		t.Errorf("got %+v", left)
 	}
 }
+
+func TestDiskListsTheCopyOfALostTaskAndNotTheSample(t *testing.T) {
+	r := newRig(t, team(nil))
+	for _, name := range []string{"sample", "task_lost"} {
+		test.OK(t, os.MkdirAll(r.workspaces(name), 0o700))
+	}
+	if got := test.Must(r.Disk(t.Context())).Workspaces; len(got) != 1 || got[0].TaskID != "task_lost" {
+		t.Errorf("got %+v", got)
+	}
+}
