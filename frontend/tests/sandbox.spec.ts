@@ -62,6 +62,7 @@ test("a withheld folder is granted in one click, and revoked in Settings", async
   await button(page, "Grant").click();
   await expect(page.getByRole("region", { name: "Grants" }).getByRole("listitem")).toHaveText([/^Port \d+/]);
 
+  await page.getByRole("link", { name: "Agent", exact: true }).click();
   await field(page, "Search provider").selectOption("Exa");
   await field(page, "API key").fill("exa-key");
   await button(page, "Save key").click();

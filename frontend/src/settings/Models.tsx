@@ -14,7 +14,6 @@ import { Connect } from "../models/Connect";
 import { EditProvider } from "../models/EditProvider";
 import { ModelSelect } from "../models/ModelSelect";
 import { keyPlaces, useProviderStatus } from "../models/queries";
-import { Gateway } from "./Gateway";
 import { Prices } from "./Prices";
 import { useSaveSettings } from "./queries";
 import { Routing } from "./Routing";
@@ -36,7 +35,7 @@ export function Models({ settings }: { settings: Api["Setup"] }) {
   );
   return (
     <>
-      <Section title="Providers" about="Keys are never kept in the database." action={actions}>
+      <Section title="Providers" about="Where your models come from." action={actions}>
         <List>
           {settings.providers.map((provider) => (
             <Provider
@@ -58,7 +57,6 @@ export function Models({ settings }: { settings: Api["Setup"] }) {
       <Failed action={save} />
       <Prices />
       <Routing providers={settings.providers} />
-      <Gateway />
       {adding && (
         <Dialog title="Add a provider" wide onClose={() => setAdding(false)}>
           <Connect onDone={() => setAdding(false)} />

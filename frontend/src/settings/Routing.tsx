@@ -47,7 +47,7 @@ export function Routing({ providers }: { providers: Api["Provider"][] }) {
   return (
     <Section
       title="Routing rules"
-      about="The first rewrite that matches applies, and then any denial."
+      about="The first matching rewrite is applied, and then the denials are checked."
       action={
         <Button icon={Plus} onClick={() => edit({ action: "deny" })}>
           New rule

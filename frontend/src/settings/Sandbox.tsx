@@ -4,10 +4,8 @@ import type { Api } from "../api/types";
 import { Checkbox } from "../kit/Field";
 import { Failed, Loaded, Notice } from "../kit/Notice";
 import { Facts, Section } from "../kit/Page";
-import { CodeIntelligence } from "./CodeIntelligence";
 import { Grants } from "./Grants";
 import { useSandbox } from "./queries";
-import { WebSearch } from "./WebSearch";
 
 export function Sandbox({ settings: { sandbox } }: { settings: Api["Setup"] }) {
   const status = useSandbox();
@@ -20,8 +18,6 @@ export function Sandbox({ settings: { sandbox } }: { settings: Api["Setup"] }) {
       <Section title="Shell">
         <Loaded query={status}>{(loaded) => <Shell status={loaded} />}</Loaded>
       </Section>
-      <WebSearch />
-      <CodeIntelligence />
     </>
   );
 }
@@ -38,7 +34,7 @@ function Protection({ kind, detail, remedy }: Api["Isolation"]) {
         <Facts
           of={{
             "They can change": "The task's folder, or its isolated copy",
-            "They can read": "That, the system and your toolchains",
+            "They can read": "That folder, the system and your toolchains",
             "They cannot see":
               kind === "bwrap" ? "Your keys, your other files or your local services" : "Your keys or your other files",
             Network: "Off, unless the task, its work policy or a grant allows it",

@@ -20,19 +20,32 @@ import { Telemetry } from "./Telemetry";
 
 type Body = ComponentType<{ settings: Api["Setup"] }>;
 
-export const sections: { id: string; name: string; Body: Body; group?: string }[] = [
-  { id: "models", name: "Models", Body: Models, group: "Agents" },
-  { id: "agent", name: "Agent", Body: Agent },
-  { id: "agents", name: "External agents", Body: Agents },
+/** `holds` has the words by which the palette finds a page. */
+export const sections: { id: string; name: string; Body: Body; group?: string; holds?: string }[] = [
+  {
+    id: "models",
+    name: "Models",
+    Body: Models,
+    group: "Agents",
+    holds: "providers api keys default prices routing rules",
+  },
+  { id: "agent", name: "Agent", Body: Agent, holds: "instructions prompt web search code intelligence" },
+  { id: "agents", name: "External agents", Body: Agents, holds: "claude codex gemini opencode acp" },
   { id: "mcp", name: "MCP servers", Body: Servers },
   { id: "browser", name: "Browser", Body: Browser },
-  { id: "approvals", name: "Approvals", Body: Approvals, group: "Safety" },
-  { id: "policies", name: "Work policies", Body: Policies },
-  { id: "sandbox", name: "Sandbox", Body: Sandbox },
-  { id: "desktop", name: "Desktop", Body: Desktop, group: "App" },
-  { id: "editors", name: "API and editors", Body: Editors },
-  { id: "storage", name: "Storage", Body: Storage },
-  { id: "telemetry", name: "Telemetry", Body: Telemetry },
+  { id: "approvals", name: "Approvals", Body: Approvals, group: "Safety", holds: "permissions saved rules" },
+  { id: "policies", name: "Work policies", Body: Policies, holds: "presets" },
+  { id: "sandbox", name: "Sandbox", Body: Sandbox, holds: "network grants shell" },
+  {
+    id: "desktop",
+    name: "Desktop",
+    Body: Desktop,
+    group: "App",
+    holds: "appearance theme dark light notifications login",
+  },
+  { id: "editors", name: "API and editors", Body: Editors, holds: "token port gateway zed jetbrains neovim" },
+  { id: "storage", name: "Storage", Body: Storage, holds: "disk checkpoints database backups retention" },
+  { id: "telemetry", name: "Telemetry", Body: Telemetry, holds: "opentelemetry otlp" },
 ];
 
 export function Settings({ section }: { section?: string }) {

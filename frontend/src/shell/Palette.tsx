@@ -1,5 +1,5 @@
 import { Command } from "cmdk";
-import { FlaskConical, ListChecks, ListPlus, MessageSquare, Settings, SquarePen } from "lucide-react";
+import { Flag, FlaskConical, ListChecks, ListPlus, MessageSquare, Settings, SquarePen } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { useLocation } from "wouter";
 import { addressOf, Snippet } from "../chat/Hits";
@@ -16,6 +16,8 @@ interface Entry {
   name: string;
   icon: ReactNode;
   detail?: ReactNode;
+  /** Words that find it besides its name. */
+  holds?: string;
 }
 
 const sampleEntry = { to: "sample", name: "Try a sample (scripted)", icon: <FlaskConical /> };
@@ -23,14 +25,16 @@ const sampleEntry = { to: "sample", name: "Try a sample (scripted)", icon: <Flas
 const pages: Entry[] = [
   { to: "/chats/new", name: "New chat", icon: <SquarePen /> },
   { to: "/new", name: "New task", icon: <ListPlus /> },
+  { to: "/races/new", name: "New race", icon: <Flag /> },
   ...places.map(({ to, name, icon: Icon }) => ({ to, name, icon: <Icon /> })),
   sampleEntry,
 ];
 
-const settings = sections.map(({ id, name }) => ({
+const settings = sections.map(({ id, name, holds }) => ({
   to: `/settings/${id}`,
   name: `Settings: ${name}`,
   icon: <Settings />,
+  holds,
 }));
 
 const mostRecent = 8;
@@ -42,7 +46,7 @@ export function Palette({ onClose }: { onClose: () => void }) {
   const sample = useSample();
   const words = typed.toLowerCase().split(/\s+/);
   const matching = (entries: Entry[]) =>
-    entries.filter(({ name }) => words.every((word) => name.toLowerCase().includes(word)));
+    entries.filter(({ name, holds = "" }) => words.every((word) => `${name} ${holds}`.toLowerCase().includes(word)));
   const recent = matching(useRecent()).slice(0, mostRecent);
   const history = search.hits
     .filter((hit) => hit.found_in !== "title" || !recent.some(({ to }) => to === addressOf(hit)))
@@ -87,8 +91,8 @@ export function Palette({ onClose }: { onClose: () => void }) {
         ([heading, entries]) =>
           entries.length > 0 && (
             <Command.Group key={heading} heading={heading}>
-              {entries.map(({ to, ...entry }) => (
-                <Found key={to} value={to} {...entry} onSelect={() => go(to)} />
+              {entries.map(({ to, name, icon, detail }) => (
+                <Found key={to} value={to} name={name} icon={icon} detail={detail} onSelect={() => go(to)} />
               ))}
             </Command.Group>
           ),
