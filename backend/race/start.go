@@ -35,7 +35,7 @@ func (n NewRace) check() error {
 	case len(n.Contestants) < fewest || len(n.Contestants) > most:
 		return fault.New(fault.Invalid, "A race takes two to five contestants, not %d.", len(n.Contestants)).Try("Add or remove some.")
 	case strings.TrimSpace(n.Folder) == "":
-		return fault.New(fault.Invalid, "A race needs a folder to start from.").Try("Choose the project's folder, or set working_directory.")
+		return fault.New(fault.Invalid, "A race needs a folder to start from.").Try("Choose the folder that the contestants should copy.")
 	case n.ApprovalMode != "" && n.ApprovalMode != policy.ModeAsk && n.ApprovalMode != policy.ModeAuto:
 		return fault.New(fault.Invalid, "A race's approval_mode cannot be %.40q.", n.ApprovalMode).Try("Choose ask or auto.")
 	case n.Budget < 0:

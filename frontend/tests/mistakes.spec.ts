@@ -20,7 +20,8 @@ test("a wrong key and an unreachable server are named, and neither is saved", as
 test("a prompt survives a missing folder, a bad ceiling, no model and no server", async ({ page, hecate }) => {
   const refused = async (cause: string) => {
     await button(page, "Start task").click();
-    await expect(page.getByRole("alert")).toContainText(cause);
+    // The preview of the copy, further down, may have an alert of its own.
+    await expect(page.getByRole("alert").first()).toContainText(cause);
     await expect(field(page, "Prompt")).toHaveValue("Keep me\nwhole");
   };
   await page.goto(`${hecate.url}/#/new`);

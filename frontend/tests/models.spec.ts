@@ -40,7 +40,7 @@ test("a vendor's key is pasted or imported, and moves to another address only wi
 
   await button(row(page, "Groq"), "Edit").click();
   await field(page, "Base URL").fill(elsewhere.url);
-  await button(page, "Protocol, window, models and headers").click();
+  await button(page, "More options").click();
   await button(page, "Add a header").click();
   await field(page, "Header name").fill("X-Team");
   await field(page, "Header value").fill("blue");

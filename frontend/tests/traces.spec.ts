@@ -9,8 +9,8 @@ test("a run's trace is drawn with no collector, and export can be turned on", as
   await follow(page, "Trace");
   await expectStatus(page, "Done");
   const spans = page.getByRole("region", { name: "Where the time went" }).getByRole("button");
-  await expect(spans).toContainText([/chat mock-coder/, /approval/, /execute_tool shell_exec/, /chat mock-coder/]);
-  await spans.filter({ hasText: "execute_tool" }).click();
+  await expect(spans).toContainText([/^mock-coder/, /^Waiting for you/, /^shell_exec/, /^mock-coder/]);
+  await spans.filter({ hasText: "shell_exec" }).click();
   await expect(page.getByText("gen_ai.tool.name")).toBeVisible();
 
   await page.goto(`${hecate.url}/#/settings/telemetry`);

@@ -51,7 +51,7 @@ export function StepChanges({ path, step, shown = [] }: Props) {
       <Problem error={whole.error} retry={whole.refetch} />
       {step.not_covered.length > 0 && (
         <div className="text-xs">
-          <p className="text-soft">No rewind can undo what it did to:</p>
+          <p className="text-soft">A rewind will not cover these:</p>
           <PathList paths={explained(step.not_covered)} />
         </div>
       )}

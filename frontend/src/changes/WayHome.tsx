@@ -1,7 +1,7 @@
 import { FolderInput } from "lucide-react";
 import type { Api } from "../api/types";
 import { Button } from "../kit/Button";
-import { baseName, count } from "../kit/format";
+import { count } from "../kit/format";
 import type { RunPath } from "../run/queries";
 import { isLive } from "../tasks/queries";
 import { useChanges } from "./queries";
@@ -15,9 +15,7 @@ export function WayHome({ task, path }: { task: Api["Task"]; path: RunPath }) {
     <div className="flex items-center gap-3 rounded-xl border border-accent/25 bg-accent-wash py-2 pr-2 pl-4">
       <FolderInput className="text-accent" />
       <p className="min-w-0 flex-1">
-        <span className="font-medium">
-          {changes.folder ? `Not in ${baseName(changes.folder)} yet. ` : "Not saved anywhere yet. "}
-        </span>
+        <span className="font-medium">{changes.folder ? "Not applied yet. " : "Not saved anywhere yet. "}</span>
         <span className="text-soft">The isolated copy holds {count(changes.unlanded_count, "changed file")}.</span>
       </p>
       <Button look="primary" onClick={() => openPanel(task.id)}>

@@ -130,7 +130,7 @@ export function Composer({ transcript, actions, onSent, onRecall }: Props) {
 }
 
 function placeholderOf(chat: Chat): string {
-  if (chat.status === "awaiting_approval") return "Write on, or press Esc to answer by key";
+  if (chat.status === "awaiting_approval") return "Queue a message, or press Esc to use the approval keys";
   return isBusy(chat) ? "Write the next message" : "Reply. @ names a file, and / lists commands.";
 }
 

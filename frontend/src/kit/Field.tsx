@@ -131,7 +131,7 @@ export function Choice<T extends string>({ label, value, options, onChange }: Ch
       {(Object.keys(options) as T[]).map((option) => (
         <label
           key={option}
-          className="relative flex items-center rounded-[5px] px-2.5 font-medium whitespace-nowrap text-soft outline-accent hover:text-ink has-checked:bg-page has-checked:text-ink has-checked:shadow-xs has-focus-visible:outline-2"
+          className="relative flex items-center rounded-[5px] px-2.5 font-medium whitespace-nowrap text-soft outline-accent hover:text-ink has-checked:bg-raised has-checked:text-ink has-checked:shadow-xs has-focus-visible:outline-2"
         >
           <input
             type="radio"

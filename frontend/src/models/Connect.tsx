@@ -193,10 +193,10 @@ function ByUrl({ onDone }: { onDone?: () => void }) {
           Connect
         </Button>
       </div>
+      <Problem here error={add.error} retry={connect} />
       <div className="-mb-2">
         <ProviderOptions fresh draft={draft} onChange={setDraft} />
       </div>
-      <Problem here error={add.error} retry={connect} />
     </Form>
   );
 }

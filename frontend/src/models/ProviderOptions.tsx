@@ -26,17 +26,17 @@ interface Props {
 export function ProviderOptions({ draft, onChange, fresh }: Props) {
   const bind = binder(draft, (fields) => onChange({ ...draft, ...fields }));
   return (
-    <Fold id={useId()} summary={<span className="text-soft">Protocol, window, models and headers</span>}>
+    <Fold id={useId()} summary={<span className="text-soft">More options</span>}>
       <div className="grid grid-cols-2 gap-4 pt-1">
         <Field label="Protocol">
           <Select {...bind("protocol")}>
-            {fresh && <option value="">Tell from the URL</option>}
+            {fresh && <option value="">Detect from the URL</option>}
             <Options of={protocols} />
           </Select>
         </Field>
         <Field label="Kind">
           <Select {...bind("kind")}>
-            {fresh && <option value="">Tell from the URL</option>}
+            {fresh && <option value="">Detect from the URL</option>}
             <option value="local">Local: its calls are free</option>
             <option value="cloud">Cloud: its calls are billed</option>
           </Select>

@@ -95,7 +95,7 @@ function Memory({ project: { id, project_memory_policy } }: { project: Project }
   return (
     <Section
       title="Memory"
-      about="Chats are told what is ticked. An agent can only suggest."
+      about="Ticked entries go to every chat. Agents can suggest entries, but only you add them."
       action={
         <Button icon={Plus} onClick={() => open({ to: "edit" })}>
           Add entry

@@ -17,7 +17,7 @@ import { useWork, type Project } from "./queries";
 import { PolicyField, Roles } from "./Roles";
 import { Roots } from "./Roots";
 
-const places = { "": "The usual place", persistent: "A copy", in_place: "The folder itself" };
+const places = { "": "Hecate's default", persistent: "A copy", in_place: "The folder itself" };
 
 export function Setup({ project }: { project: Project }) {
   const [deleting, setDeleting] = useState(false);
@@ -45,7 +45,10 @@ export function Setup({ project }: { project: Project }) {
               />
             </Field>
             <PolicyField none="None" {...bind("default_agent_profile")} />
-            <Field label="Agents work in" hint={!draft.default_workspace_mode && "For assignments, a copy."}>
+            <Field
+              label="Agents work in"
+              hint={!draft.default_workspace_mode && "A copy for tasks, the folder for chats."}
+            >
               <Select {...bind("default_workspace_mode")}>
                 <Options of={places} />
                 {draft.default_workspace_mode === "ephemeral" && <option value="ephemeral">An ephemeral copy</option>}

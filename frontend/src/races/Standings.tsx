@@ -6,6 +6,7 @@ import { Button } from "../kit/Button";
 import { cost, count, dollars, duration } from "../kit/format";
 import { Badge } from "../kit/Page";
 import { useNow } from "../kit/time";
+import { useProviderName } from "../models/queries";
 import { isLive } from "../tasks/queries";
 import { statusOf } from "../tasks/Status";
 import { LineCounts } from "../text/Diff";
@@ -59,6 +60,7 @@ export function Standings(props: Props) {
 function Standing({ race, contestant, landing, onLand }: Props & { contestant: Contestant }) {
   const { name, changes, check, freed } = contestant;
   const live = isLive(contestant.status);
+  const nameOf = useProviderName();
   const flagged = !!changes?.changed_tests.length;
   const link = "block max-w-full truncate text-left font-medium hover:underline";
   const show = () => document.getElementById(laneId(contestant))?.focus();
@@ -75,7 +77,7 @@ function Standing({ race, contestant, landing, onLand }: Props & { contestant: C
           </button>
         )}
         <span className="block truncate text-xs text-soft">
-          {contestant.agent_id ? "External agent" : contestant.provider}
+          {contestant.agent_id ? "External agent" : nameOf(contestant.provider ?? "")}
         </span>
       </th>
       <td className="py-1 lg:pr-8!">

@@ -102,9 +102,7 @@ function TaskView({ task, tab, runId }: { task: Api["Task"]; tab: string; runId?
             current: id === tab && !covered,
           }))}
       >
-        <span title={folderOf(task)} className="truncate text-xs text-soft">
-          {summary(task, run)}
-        </span>
+        <Summary task={task} run={run} />
         {reviewable && <ChangesToggle path={path} panel={panel} />}
       </Tabs>
       <div ref={panel.frame} className="flex min-h-0 flex-1">
@@ -130,17 +128,20 @@ function WayToChat({ id }: { id: string }) {
   );
 }
 
-function summary(task: Api["Task"], run?: Api["Run"]): string {
+/** In a narrow window the folder and the model give way to the cost. */
+function Summary({ task, run }: { task: Api["Task"]; run?: Api["Run"] }) {
   const spent =
     run &&
-    run.model_call_count > 0 &&
+    (run.model_call_count > 0 || run.prior_cost_micros_usd > 0) &&
     cost(run.prior_cost_micros_usd + run.total_cost_micros_usd, run.cost_unknown || run.prior_cost_unknown);
   const place = baseName(folderOf(task));
-  return facts(
-    place && (task.workspace_mode === "in_place" ? place : `a copy of ${place}`),
-    run?.model,
-    spent,
-    !!task.budget_micros_usd && `ceiling ${dollars(task.budget_micros_usd)}`,
+  const where = facts(place && (task.workspace_mode === "in_place" ? place : `a copy of ${place}`), run?.model);
+  const money = facts(spent, !!task.budget_micros_usd && `ceiling ${dollars(task.budget_micros_usd)}`);
+  return (
+    <span title={folderOf(task)} className="truncate text-xs text-soft">
+      {money ? <span className="max-lg:hidden">{where && `${where} · `}</span> : where}
+      {money}
+    </span>
   );
 }
 

@@ -51,6 +51,13 @@ function Waterfall({ spans }: { spans: Api["Span"][] }) {
   );
 }
 
+/** A span's name starts with its OpenTelemetry operation, which the bar's colour says already. */
+function labelOf({ category, name }: Api["Span"]) {
+  return category === "model" || category === "tool"
+    ? name.replace(/^(chat|execute_tool) /, "")
+    : categories[category].name;
+}
+
 const SpanRow = memo(function SpanRow({ span, depth, ms, offset, width }: Bar) {
   const summary = (
     <>
@@ -58,7 +65,7 @@ const SpanRow = memo(function SpanRow({ span, depth, ms, offset, width }: Bar) {
         className={clsx("w-2/5 shrink-0 truncate", span.error_type && "text-bad")}
         style={{ paddingLeft: depth * 14 }}
       >
-        {facts(span.name, span.error_type && "failed")}
+        {facts(labelOf(span), span.error_type && "failed")}
       </span>
       <span className="relative h-2.5 flex-1">
         <span
@@ -81,6 +88,7 @@ const SpanRow = memo(function SpanRow({ span, depth, ms, offset, width }: Bar) {
       <div className="rounded-lg border bg-well px-3 py-2 font-mono text-xs">
         <Facts
           of={{
+            name: span.name,
             span_id: span.span_id,
             error: span.error_type,
             ...attributes,

@@ -18,7 +18,7 @@ export function TaskSchedule({ task }: { task: Api["Task"] }) {
         {([saved]) => (
           <>
             <Section
-              title="Run this task by itself"
+              title="Run this task on a schedule"
               about="It runs while Hecate is open. Times that were missed are made up with one run, and runs never overlap."
             >
               <ScheduleForm taskId={task.id} saved={saved} />
@@ -112,7 +112,7 @@ function NextFires({ timing }: { timing: Api["Timing"] }) {
   const { data: fires, error } = useNextFires(timing);
   return (
     <section aria-label="Next runs" aria-live="polite" className="rounded-lg border bg-well px-4 py-3">
-      <h3 className="font-medium">Next runs, in {timing.timezone} time</h3>
+      <h3 className="font-medium">Next runs ({timing.timezone})</h3>
       {error && <p className="text-bad">{error.message}</p>}
       <ol className="mt-1 text-soft tabular-nums">
         {fires?.map((time) => (

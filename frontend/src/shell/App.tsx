@@ -1,9 +1,9 @@
 import { Compass } from "lucide-react";
-import { useEffect, useState, type ComponentProps } from "react";
+import { useEffect, useRef, useState, type ComponentProps } from "react";
 import { Route, Switch, useLocation } from "wouter";
 import { tokenTrouble } from "../api/transport";
 import { Courier } from "../chat/Courier";
-import { LinkButton } from "../kit/Button";
+import { Button, LinkButton } from "../kit/Button";
 import { useKey } from "../kit/keys";
 import { Empty } from "../kit/Page";
 import { useSignal } from "../kit/signal";
@@ -39,6 +39,7 @@ export function App() {
   const trouble = useSignal(tokenTrouble);
   const [location] = useLocation();
   const [searching, setSearching] = useState(false);
+  const top = useRef<HTMLElement>(null);
   useKey("mod+k", () => setSearching(!searching));
   useEffect(() => {
     const timer = setTimeout(loadAhead, loadAheadMs);
@@ -47,8 +48,12 @@ export function App() {
   if (trouble) return <TokenPrompt wrong={trouble === "wrong"} />;
   return (
     <div className="flex h-dvh overflow-hidden">
+      <Button className="fixed top-2 left-2 z-50 not-focus:-translate-y-16" onClick={() => top.current?.focus()}>
+        Skip to the page
+      </Button>
       <Sidebar onSearch={() => setSearching(true)} />
       <main className="flex min-w-0 flex-1 flex-col">
+        <span ref={top} tabIndex={-1} className="outline-none" />
         <Banners />
         <Boundary key={location}>
           <Switch>

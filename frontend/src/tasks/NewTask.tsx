@@ -31,10 +31,10 @@ const kinds = {
 };
 
 const modes = {
-  ask: "Does the work, asking as listed below.",
-  auto: "Asks less, as explained below.",
-  plan: "Reads and plans. Changes nothing.",
-  qa: "Inspects a copy and writes a report.",
+  ask: "Asks before it acts.",
+  auto: "Asks less. See below.",
+  plan: "Only reads and plans.",
+  qa: "Only writes a report.",
 };
 
 interface Part {
@@ -87,7 +87,7 @@ export function NewTask() {
                 onChange={(mode) => change({ mode })}
               />
             )}
-            <span className="w-0 flex-1 truncate text-xs text-soft">{agent && modes[form.mode]}</span>
+            <span className="w-0 flex-1 truncate pl-1 text-xs text-soft">{agent && modes[form.mode]}</span>
             <Button look="quiet" icon={CalendarClock} onClick={() => submit("later")}>
               Schedule
             </Button>

@@ -48,5 +48,10 @@ export function useNewTask() {
       navigate(page);
     },
   });
-  return { form, change, create };
+  // A refusal is about the form as it was.
+  const edit: typeof change = (fields) => {
+    if (create.isError) create.reset();
+    change(fields);
+  };
+  return { form, change: edit, create };
 }

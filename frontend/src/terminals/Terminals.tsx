@@ -32,7 +32,7 @@ export function Terminals({ run, lasting }: { run: Api["Run"]; lasting?: boolean
           ) : (
             <Empty
               icon={SquareTerminal}
-              title={live ? "No terminals yet" : "Terminals end with their run"}
+              title={live ? "No terminals yet" : "No terminals are running"}
               next={`Ask the agent to start a server or a watcher. ${lasting ? "It outlives the answer, and" : "While the run lasts,"} you can follow it here and type into it.`}
             />
           )
