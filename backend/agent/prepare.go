@@ -44,10 +44,9 @@ func (l *loop) prepare(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	// A conversation keeps its system prompt for as long as it keeps its
-	// workspace, so that each request extends the last and caches hit.
-	// A chat's settings may have changed since its last turn.
-	if l.Run.Kind == run.AgentLoop && (l.state.Layers == nil || (l.Run.Source != nil && l.state.ModelCalls == 0)) {
+	// A run keeps the system prompt that it began with, so that each request extends
+	// the last and caches hit. The next run has the same one, unless its sources changed.
+	if l.Run.Kind == run.AgentLoop && (l.state.Layers == nil || l.state.ModelCalls == 0) {
 		if l.Prelude != nil {
 			if l.prelude, err = l.Prelude(ctx, l.Task); err != nil {
 				return err

@@ -204,10 +204,21 @@ func TestRequestsStillOnlyGrowAcrossARestart(t *testing.T) {
 	r.write("AGENTS.md", "Use tabs.")
 	first := r.do(run.Spec{})
 	earlier := r.model.Latest().Body
-	r.write("AGENTS.md", "Use spaces.")
 	r.restart(r.Quit)
 	r.rest(r.Continue(t.Context(), first, "And now?", Terms{}, Cause{}))
 	if stable := earlier[:strings.LastIndex(earlier, "]")]; !strings.HasPrefix(r.model.Latest().Body, stable) {
 		t.Errorf("the start changed:\n%s\n%s", earlier, r.model.Latest().Body)
 	}
+}
+
+func TestGuidanceIsReadOnceForEachRun(t *testing.T) {
+	r := newRig(t, mock.Script(mock.Calls(readCall("notes.txt"))), "HECATE_TASK_APPROVAL_POLICIES=read_file")
+	r.write("AGENTS.md", "Use tabs.")
+	paused := r.do(run.Spec{})
+	r.write("AGENTS.md", "Use spaces.")
+	first := r.approve(paused)
+	test.Has(t, r.model.Latest().Body, "the notes", "Use tabs.")
+	r.rest(r.Continue(t.Context(), first, "And now?", Terms{}, Cause{}))
+	test.Has(t, r.model.Latest().Body, "And now?", "Use spaces.")
+	test.Lacks(t, r.model.Latest().Body, "Use tabs.")
 }
