@@ -3,6 +3,7 @@ package engine
 import (
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"hecate/backend/mock"
 	"hecate/backend/run"
@@ -26,4 +27,24 @@ func BenchmarkStep(b *testing.B) {
 			b.ReportMetric(b.Elapsed().Seconds()*1000/float64(taken.Load()), "ms/step")
 		})
 	}
+}
+
+// BenchmarkApproval times the way from an approval to the model's next request.
+func BenchmarkApproval(b *testing.B) {
+	var arrived atomic.Pointer[time.Time]
+	var asked atomic.Int64
+	r := newRig(b, func(mock.Request) mock.Reply {
+		if arrived.Store(new(time.Now())); asked.Add(1)%2 == 0 {
+			return mock.Reply{Text: "Done."}
+		}
+		return mock.Calls(readCall("notes.txt"))
+	}, "HECATE_TASK_APPROVAL_POLICIES=read_file")
+	var total time.Duration
+	for b.Loop() {
+		waiting := r.do(run.Spec{})
+		began := time.Now()
+		r.wants(r.approve(waiting), run.Completed, "")
+		total += arrived.Load().Sub(began)
+	}
+	b.ReportMetric(total.Seconds()*1000/float64(b.N), "ms/approval")
 }
