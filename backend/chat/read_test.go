@@ -80,6 +80,11 @@ func TestSearchFindsWhatWasSaidUntilItIsDeleted(t *testing.T) {
 	r.is("within a chat", len(must(r.Search(ctx, "cafe", r.id, 10))), "2")
 	r.check(r.Label(ctx, r.id, SessionLabels{Title: new("Egrets")}))
 	r.is("titles", []any{r.found("egret"), r.found("hello")}, "[[title:<Egrets>] [answer:Heard: <hello>]]")
+	const stem = "TestAHeronStandsStillInTheShallows"
+	r.say(stem + "AtDawn")
+	r.say(stem + "AtDusk")
+	r.is("long words", []any{r.found(stem[:20]), r.found(stem + "atda"), r.found(stem + "AtNoon")},
+		"[[answer:Heard: <"+stem+"AtDusk>] [answer:Heard: <"+stem+"AtDawn>] []]")
 
 	random, signs := rand.New(rand.NewPCG(1, 2)), []string{`"`, "*", "(", ")", ":", "^", "-", "NEAR", "NOT", "AND", " ", "text", "'", "\x00", "\xff", "\u0301", "語", "{", "+"}
 	for range 200 {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -40,12 +41,19 @@ func (c *Chats) Search(ctx context.Context, query, chatID string, limit int) ([]
 		return hits, nil
 	}
 	err := c.store.Search(ctx, wanted, chatID, func(m store.Match) bool {
-		if owner := cmp.Or(m.ChatID, m.TaskID); chatID != "" || !seen[owner] {
+		if owner := cmp.Or(m.ChatID, m.TaskID); (chatID != "" || !seen[owner]) && hasLongWords(m.Text, wanted) {
 			seen[owner], hits = true, append(hits, SearchHit{m, snippet(m.Text, wanted)})
 		}
 		return len(hits) < limit
 	})
 	return hits, err
+}
+
+// hasLongWords checks the ends of the words of which the index knows only the beginning.
+func hasLongWords(text string, wanted []string) bool {
+	return !slices.ContainsFunc(wanted, func(word string) bool {
+		return utf8.RuneCountInString(word) > store.IndexedLetters && !slices.Contains(matches([]rune(text), []string{word}), true)
+	})
 }
 
 // A snippet's length, and how much of it comes before the first match, in characters.

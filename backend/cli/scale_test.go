@@ -51,7 +51,7 @@ func (h *history) shut() { must(0, h.host.close()) }
 
 // newHistory runs one task and one chat, and copies their rows.
 func newHistory(b *testing.B, tasks int) *history {
-	const prose = "The parser reads the configuration before the server starts, so the handler needs no lock. "
+	const prose = "The parser reads the configuration before the server starts, so the handler needs no lock. See parseConfigurationBeforeTheServerStarts. "
 	read := mock.Reply{Text: prose, Calls: []mock.Call{{Name: "read_file", Arguments: `{"path":"notes.txt"}`}}}
 	look := mock.Reply{Text: prose, Calls: []mock.Call{{Name: "list_dir", Arguments: `{}`}}}
 	model := mock.New(b, mock.Script(slices.Repeat([]mock.Reply{read, look}, 8)...))
@@ -84,18 +84,21 @@ const multiply = `PRAGMA synchronous = OFF; BEGIN;
 CREATE TEMP TABLE copies AS WITH RECURSIVE up (n) AS (VALUES (3) UNION ALL SELECT n + 1 FROM up WHERE n < $tasks)
 	SELECT n, t.key AS model, t.id AS task, r.id AS run, c.id AS chat, ($tasks - n) * $gap AS age, iif(n < 9, 'failed', t.status) AS ending
 	FROM up JOIN tasks t ON t.key = 2 - n % 2 JOIN runs r ON r.task = t.key JOIN chats c ORDER BY n;
-INSERT INTO tasks (key, id, project_id, status, latest_run, doc)
-	SELECT n, 'task_' || n, iif(n < 9, 'old', ''), ending, n, replace(replace(doc, task, 'task_' || n), chat, 'chat_' || n) FROM copies CROSS JOIN tasks ON key = model;
+INSERT INTO tasks (key, id, project_id, status, latest_run, ended_at, doc)
+	SELECT n, 'task_' || n, iif(n < 9, 'old', ''), ending, n, ended_at - age / 1000000,
+		replace(replace(doc, task, 'task_' || n), chat, 'chat_' || n) FROM copies CROSS JOIN tasks ON key = model;
 UPDATE tasks SET doc = json_set(doc, '$.title', 'Aardvark', '$.working_directory', '/old') WHERE key = 3;
 INSERT INTO chats (key, id, project_id, archived, active_at, latest_run, doc)
 	SELECT n, 'chat_' || n, iif(n < 9, 'old', ''), n = 4, active_at - age, n, replace(doc, chat, 'chat_' || n) FROM copies CROSS JOIN chats ON key = 1 WHERE model = 2;
 INSERT INTO search (rowid, text) SELECT -2 * key - 1, doc ->> 'title' FROM chats WHERE key > 1;
 INSERT INTO runs (key, id, task, number, request_id, trace_id, chat, doc)
 	SELECT n, 'run_' || n, n, 1, 'request_' || n, 'trace_' || n, iif(model = 2, n, NULL), json_set(
-		replace(replace(replace(doc, c.task, 'task_' || n), c.chat, 'chat_' || n), run, 'run_' || n), '$.request_id', 'request_' || n, '$.trace_id', 'trace_' || n)
+		replace(replace(replace(doc, c.task, 'task_' || n), c.chat, 'chat_' || n), run, 'run_' || n), '$.request_id', 'request_' || n, '$.trace_id', 'trace_' || n,
+		'$.updated_at', strftime('%FT%TZ', unixepoch() - age / 1000000, 'unixepoch'))
 	FROM copies c CROSS JOIN runs ON key = model;
 CREATE TEMP TABLE journal AS SELECT * FROM entries;
 INSERT INTO entries (run, at, type, public, private) SELECT n, at - age, type, public, private FROM copies CROSS JOIN journal j NOT INDEXED WHERE +j.run = model;
+UPDATE entries SET type = 'run.failed' WHERE type = 'run.finished' AND run BETWEEN 3 AND 8;
 INSERT INTO approvals (id, task, status, doc) SELECT 'approval_' || n, n, iif(n < 9, 'pending', 'approved'),
 	json_object('id', 'approval_' || n, 'task_id', 'task_' || n, 'run_id', 'run_' || n) FROM copies;
 CREATE TEMP TABLE spent AS SELECT * FROM usage;
@@ -170,17 +173,28 @@ func BenchmarkTenTimesTheHistory(b *testing.B) {
 		{"usage of a month", "/usage/report"},
 		{"usage in all", "/usage/summary", "/usage/events"},
 		{"events of a task", "/events?task_id=task_{task}"},
+		{"events of a rare type", "/events?event_type=run.failed"},
+		{"events of several types", "/events?event_type=run.finished,run.failed,run.created"},
+		{"events of a rare and a common type", "/events?event_type=run.failed,tool.completed"},
 		{"traces", "/traces"},
 		{"trace", "/traces?request_id=request_{task}", "/traces?trace_id=trace_{task}"},
 		{"search for a rare word", "/search?q=aardv"},
 		{"search for a word in every title", "/search?q=pars"},
 		{"search for words in every answer", "/search?q=the+handler+lo"},
+		{"search for a long word in every answer", "/search?q=parseConfigurationBe"},
+		{"search for a word longer than the index", "/search?q=parseConfigurationBeforeTheServerSta"},
 		{"search in a chat", "/search?q=handler&chat_id=chat_{chat}"},
 		{"open a run", "/tasks/task_{task}", "/tasks/task_{task}/runs", aRun + "/timeline", aRun + "/steps", aRun + "/events"},
 		{"open a chat", aChat + "?messages=false", aChat + "/timeline"},
 	} {
 		compare(read[0], func(b *testing.B, h *history) { h.get(b, read[1:]...) })
 	}
+	compare("find what has expired", func(b *testing.B, h *history) {
+		before := time.Now().Add(-time.Duration(h.tasks-10) * 24 * time.Hour / tasksPerDay)
+		if tasks, chats := must(h.host.api.Store.Expired(b.Context(), before)), must(h.host.api.Store.ExpiredChats(b.Context(), before)); len(tasks) != 8 || len(chats) != 4 {
+			b.Fatalf("%d tasks and %d chats have expired", len(tasks), len(chats))
+		}
+	})
 	compare("find secrets in use", func(b *testing.B, h *history) {
 		must(h.host.api.Store.Mentioned(b.Context(), "mcpsecrets", "mcp-secrets"))
 	})

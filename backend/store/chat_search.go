@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 	"unicode"
@@ -108,8 +109,11 @@ const (
 
 var errEnough = errors.New("enough")
 
-// Search passes to take the titles, and then the messages from the newest back,
-// that have a word beginning with each of these, until take wants no more.
+// IndexedLetters is the longest beginning of a word that has an index. A longer one would cost a read of all its matches.
+const IndexedLetters = 31
+
+// Search passes to take the titles, and then the messages from the newest back, that have
+// a word beginning with each of these, as far as IndexedLetters, until take wants no more.
 // With a chat's id, it looks only at that chat's messages.
 func (s *Store) Search(ctx context.Context, words []string, chatID string, take func(Match) (more bool)) error {
 	// On a full disk, what is indexed already can still be found.
@@ -118,6 +122,7 @@ func (s *Store) Search(ctx context.Context, words []string, chatID string, take 
 	}
 	var phrases []string
 	for _, word := range words {
+		word = fmt.Sprintf("%.*s", IndexedLetters, word)
 		phrases = append(phrases, `"`+strings.ReplaceAll(spaced(word), `"`, `""`)+`"*`) // quoted, so never an operator
 	}
 	enough := false

@@ -5,8 +5,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"hecate/backend/run"
 )
@@ -44,7 +46,14 @@ func TestADatabaseOfSchema7OpensWhole(t *testing.T) {
 	}
 	chats, found := must(s.Chats(ctx, ChatFilter{Limit: 10})), 0
 	check(t, s.Search(ctx, []string{"heron"}, "", func(Match) bool { found++; return true }))
-	if waiting := must(s.Inbox(ctx, run.Pending, "", 10)); len(chats) != 1 || chats[0].ProjectID == "" || found == 0 || len(waiting) != 1 {
+	if waiting := must(s.Inbox(ctx, run.Pending, "", 10)); len(chats) != 1 || chats[0].ProjectID == "" || found < 2 || len(waiting) != 1 {
 		t.Errorf("chats %v, %d matches, inbox %v", chats, found, waiting)
+	}
+	asked := must(s.Events(ctx, EventFilter{Types: []string{"run.finished", "approval.requested"}}))
+	if len(asked) != 5 || !slices.IsSortedFunc(asked, func(a, b run.Event) int { return int(a.Sequence - b.Sequence) }) {
+		t.Errorf("the four approvals and the sample's end are %v", asked)
+	}
+	if expired := must(s.Expired(ctx, time.Now().AddDate(100, 0, 0))); len(expired) != 1 || expired[0].Status != run.Completed {
+		t.Errorf("retention would take %v", expired)
 	}
 }

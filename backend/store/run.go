@@ -177,7 +177,11 @@ func (t *tx) save(row *runRow, newStatus bool) error {
 		t.touch(TopicChats)
 	}
 	if newStatus {
-		if _, err := t.exec("UPDATE tasks SET status = ? WHERE key = ?", row.Status, row.task); err != nil {
+		var ended *int64
+		if row.Status.Ended() {
+			ended = new(row.UpdatedAt.Unix())
+		}
+		if _, err := t.exec("UPDATE tasks SET status = ?, ended_at = ? WHERE key = ?", row.Status, ended, row.task); err != nil {
 			return err
 		}
 	}

@@ -116,9 +116,10 @@ func (s *Store) DeleteTask(id string) error {
 
 // Expired lists the tasks whose last run ended before a time, and that no schedule will run again.
 func (s *Store) Expired(ctx context.Context, before time.Time) ([]run.Task, error) {
-	return s.tasks(ctx, selectTasks+`WHERE t.parent IS NULL AND t.status IN (?, ?, ?) AND unixepoch(r.doc ->> 'updated_at') < ?
-		AND NOT EXISTS (SELECT 1 FROM schedules WHERE task = t.key AND due IS NOT NULL)`,
-		run.Completed, run.StatusFailed, run.StatusCancelled, before.Unix())
+	// A landing or a rewind touches a run after its end, and makes it young again.
+	return s.tasks(ctx, `SELECT t.doc, r.doc FROM tasks t INDEXED BY tasks_by_end JOIN runs r ON r.key = t.latest_run
+		WHERE t.ended_at < ?1 AND t.parent IS NULL AND t.doc ->> 'origin_kind' IS NOT 'race' AND unixepoch(r.doc ->> 'updated_at') < ?1
+		AND NOT EXISTS (SELECT 1 FROM schedules WHERE task = t.key AND due IS NOT NULL)`, before.Unix())
 }
 
 // Counts says how many runs are in each live state.
