@@ -90,7 +90,7 @@ func (t *turn) merge(u sdk.ToolCallUpdate) *toolCall {
 		t.seal(nil)
 	}
 	c.title, c.name, c.kind = cmp.Or(deref(u.Title.Ptr()), c.title), cmp.Or(deref(u.Name.Ptr()), c.name), cmp.Or(deref(u.Kind.Ptr()), c.kind)
-	if input, _ := u.RawInput.Value(); len(input) > len("null") {
+	if input, _ := u.RawInput.Value(); len(input) > len("null") && t.keep(max(len(input)-len(c.input), 0)) {
 		c.input = input
 	}
 	if output, _ := u.RawOutput.Value(); len(output) > 0 {

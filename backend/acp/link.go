@@ -1,7 +1,6 @@
 package acp
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -16,6 +15,7 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"hecate/backend/bound"
 	"hecate/backend/fault"
 	"hecate/backend/run"
 	"hecate/backend/sandbox"
@@ -123,9 +123,13 @@ func (l *link) alive() bool {
 func (l *link) pump(toSDK *io.PipeWriter) {
 	defer close(l.read)
 	defer toSDK.Close()
-	lines := bufio.NewReaderSize(l.child.Stdout, 64<<10)
+	lines := bound.NewLines(l.child.Stdout, maxLineBytes)
 	for {
-		line, whole, err := readLine(lines)
+		line, err := lines.Next()
+		whole := !bound.Refused(err)
+		if !whole {
+			_, err = lines.Skip(line)
+		}
 		if t := l.turn.Load(); t != nil {
 			t.heard()
 		}
@@ -136,11 +140,14 @@ func (l *link) pump(toSDK *io.PipeWriter) {
 		}
 		start := bytes.IndexByte(line, '{') // after a prompt or an escape code, with no line break
 		switch {
+		case errors.Is(err, bound.ErrEndless):
+			l.overlong.Store(true)
+			return
 		case start < 0:
 			_, _ = l.stderr.Write(line)
 		case !whole && bytes.Contains(line[:errorBytes], []byte(sdk.ClientMethodSessionUpdate)):
 			if t := l.turn.Load(); t != nil {
-				t.notice(l.agent.Name + " sent an update of more than 10 MB, which is left out.")
+				t.notice(l.agent.Name + " sent an update of more than 10 MB or 250,000 JSON values, which is left out.")
 			}
 		case !whole:
 			l.overlong.Store(true)
@@ -156,19 +163,6 @@ func (l *link) pump(toSDK *io.PipeWriter) {
 			// The SDK may drop a reply that the end of the stream overtakes.
 			time.Sleep(20 * time.Millisecond)
 			return
-		}
-	}
-}
-
-// readLine keeps only the start of a line that is too long.
-func readLine(from *bufio.Reader) (line []byte, whole bool, err error) {
-	for {
-		part, err := from.ReadSlice('\n')
-		if len(line) < maxLineBytes {
-			line = append(line, part...)
-		}
-		if !errors.Is(err, bufio.ErrBufferFull) {
-			return line, len(line) < maxLineBytes, err
 		}
 	}
 }
@@ -201,7 +195,7 @@ func (l *link) explain(err error) error {
 	select {
 	case <-l.conn.Done():
 		if l.close(); l.overlong.Load() {
-			return failure(AgentFailed, "%s sent a message of more than 10 MB, so it was ended.", name).Try("Ask it to work in smaller pieces.")
+			return failure(AgentFailed, "%s sent a message of more than 10 MB or 250,000 JSON values, so it was ended.", name).Try("Ask it to work in smaller pieces.")
 		}
 		return failure(AgentFailed, "%s exited with status %d.%s", name, l.child.Code(), l.stderr.said()).
 			Try("Try again. If it exits again, check that it runs in a terminal.")

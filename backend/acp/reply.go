@@ -18,6 +18,8 @@ const (
 	maxReplyBytes = 1 << 20
 	summaryBytes  = 200
 	maxPlanSteps  = 100
+	// maxTurnBytes bounds a turn's words and its calls' input, all of which stay in memory while it is shown.
+	maxTurnBytes = 32 << 20
 )
 
 // reply is the agent's words between two calls. The journal has it as a model call.
@@ -31,6 +33,7 @@ type reply struct {
 
 	usage  llm.Usage
 	window int64
+	kept   int    // bytes that count towards maxTurnBytes
 	spent  int64  // by the session before this turn
 	total  *int64 // and with it, if the agent says
 }
@@ -101,7 +104,7 @@ func textOf(block sdk.ContentBlock) string {
 
 func (t *turn) say(to *strings.Builder, block sdk.ContentBlock, message sdk.MessageId) {
 	text, r := textOf(block), &t.reply
-	if text == "" {
+	if text == "" || !t.keep(len(text)) {
 		return
 	}
 	if r.text.Len()+r.thought.Len() > maxReplyBytes {
@@ -114,6 +117,15 @@ func (t *turn) say(to *strings.Builder, block sdk.ContentBlock, message sdk.Mess
 	if r.message = message; r.draft == nil {
 		r.draft = time.AfterFunc(draftDelay+time.Duration(r.text.Len()+r.thought.Len())*time.Microsecond, t.saveDraft)
 	}
+}
+
+// keep reports whether the turn has room for so many bytes more, and ends it if not.
+func (t *turn) keep(bytes int) bool {
+	if t.reply.kept += bytes; t.reply.kept > maxTurnBytes {
+		t.require(failure(AgentFailed, "%s wrote more than %d MiB in one turn, so it was stopped.", t.link.agent.Name, maxTurnBytes>>20).
+			Try("It may be stuck in a loop. Check its work so far, then resume."))
+	}
+	return t.reply.kept <= maxTurnBytes
 }
 
 func (t *turn) saveDraft() {

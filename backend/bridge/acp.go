@@ -32,10 +32,11 @@ type agent struct {
 var _ acp.AgentLoader = (*agent)(nil)
 
 // Serve speaks the protocol until the input ends or ctx does. Runs that are live then are left to go on.
-func (b ACP) Serve(ctx context.Context, in io.Reader, out io.Writer) {
+func (b ACP) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	alive, leave := context.WithCancel(ctx)
 	a := &agent{ACP: b, ready: make(chan struct{}), alive: alive, sessions: map[acp.SessionId]*session{}}
-	a.conn = acp.NewAgentSideConnection(a, out, input{a, in, leave})
+	editor := newPeer(in, out)
+	a.conn = acp.NewAgentSideConnection(a, editor, input{a, editor, leave})
 	close(a.ready)
 	select {
 	case <-a.conn.Done():
@@ -45,6 +46,7 @@ func (b ACP) Serve(ctx context.Context, in io.Reader, out io.Writer) {
 	leave()
 	a.mu.Unlock()
 	a.following.Wait()
+	return editor.ending()
 }
 
 // input notes the editor's going before the connection does, which cancels every prompt as if the user had.

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -49,8 +50,9 @@ func (m MCP) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	)
 	stdio := server.NewStdioServer(s)
 	server.WithWorkerPoolSize(callsAtOnce)(stdio)
-	if err := stdio.Listen(ctx, in, out); ctx.Err() == nil {
-		return err
+	caller := newPeer(in, out)
+	if err := stdio.Listen(ctx, caller, caller); ctx.Err() == nil {
+		return cmp.Or(caller.ending(), err)
 	}
 	return nil
 }

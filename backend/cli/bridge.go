@@ -62,8 +62,7 @@ func (p *program) mcpCommand() *cobra.Command {
 
 func (p *program) acpCommand() *cobra.Command {
 	parent, _ := p.bridgeCommand("acp", "Be the agent in an editor, over ACP", func(ctx context.Context, link *Link) error {
-		bridge.ACP{Client: link.Client, Version: version()}.Serve(ctx, p.stdin, p.stdout)
-		return nil
+		return bridge.ACP{Client: link.Client, Version: version()}.Serve(ctx, p.stdin, p.stdout)
 	})
 	return parent
 }

@@ -9,6 +9,8 @@ import (
 	"io"
 	"net/http"
 	"strings"
+
+	"hecate/backend/bound"
 )
 
 // assembly puts an answer together, whatever protocol it comes in.
@@ -82,17 +84,18 @@ func (a *assembly) say(delta Delta) {
 
 // read goes by the first character rather than the content type, which servers get wrong.
 func (a *assembly) read(body io.Reader, take func(*assembly, []byte) error) error {
-	reader := bufio.NewReader(body)
+	metered := &meter{from: body}
+	reader := bufio.NewReader(metered)
 	first, err := firstRune(reader)
 	var failure error
 	values := 0
 	handle := func(_ string, data []byte) bool {
 		if values++; string(data) == "[DONE]" {
 			a.done = true
-		} else {
+		} else if metered.admit(data) {
 			failure = take(a, data)
 		}
-		return failure == nil && !a.done
+		return metered.holds(a) && failure == nil && !a.done
 	}
 	switch {
 	case err != nil:
@@ -105,6 +108,8 @@ func (a *assembly) read(body io.Reader, take func(*assembly, []byte) error) erro
 	}
 	alone := first == '{' && values == 1 && !a.begun
 	switch refused, _ := errors.AsType[*Error](failure); {
+	case metered.passed != nil:
+		return metered.passed
 	case refused != nil && alone && strings.HasPrefix(refused.Message, "Unexpected endpoint"): // LM Studio's answer to a wrong path
 		return &Error{Status: http.StatusNotFound, Message: refused.Message}
 	case failure != nil:
@@ -158,7 +163,8 @@ func decodeLoosely(data []byte, into any) error {
 }
 
 func isObject(data []byte) bool {
-	return bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) && json.Valid(data)
+	data = bytes.TrimSpace(data)
+	return bytes.HasPrefix(data, []byte("{")) && bytes.HasSuffix(data, []byte("}")) && json.Valid(data)
 }
 
 func compact(valid []byte) json.RawMessage {
@@ -189,6 +195,8 @@ func (a *assembly) response(request *Request, protocol Protocol) Response {
 		}
 		call := ToolCall{ID: partial.id, Name: cmp.Or(partial.name, "unnamed"), Arguments: json.RawMessage("{}"), Extra: partial.extra}
 		switch last := i == len(a.calls)-1; {
+		case bound.Crowded(arguments):
+			call.Malformed = "The arguments hold more than 250,000 JSON values. Do the work in smaller parts."
 		case isObject(arguments):
 			call.Arguments = compact(arguments)
 		case a.truncated && last:
@@ -206,6 +214,7 @@ func (a *assembly) response(request *Request, protocol Protocol) Response {
 // parts leaves out reasoning that came without a signature, which no server would take back.
 func (a *assembly) parts() (parts []part) {
 	for _, detail := range a.details {
+		detail.Text, detail.Summary = string(detail.text), string(detail.summary)
 		raw, _ := json.Marshal(detail) // strings and a number
 		parts = append(parts, part{Raw: raw})
 	}

@@ -48,12 +48,14 @@ func (t *chatText) UnmarshalJSON(data []byte) error {
 			Thinking []struct{ Text string }
 		}
 		_ = json.Unmarshal(data, &parts) // other shapes carry no text
+		var text, thinking []byte
 		for _, part := range parts {
-			t.text += part.Text
+			text = append(text, part.Text...)
 			for _, thought := range part.Thinking {
-				t.thinking += thought.Text
+				thinking = append(thinking, thought.Text...)
 			}
 		}
+		t.text, t.thinking = string(text), string(thinking)
 	}
 	return nil
 }
@@ -68,6 +70,8 @@ type reasoningDetail struct {
 	Summary   string `json:"summary,omitempty"`
 	Data      string `json:"data,omitempty"`
 	Signature string `json:"signature,omitempty"`
+
+	text, summary []byte // as they grow
 }
 
 func readChat(a *assembly, data []byte) error {
@@ -110,6 +114,9 @@ func (a *assembly) addFragment(f chatFragment) {
 	a.say(Delta{Text: f.Content.text + f.Refusal.text, Reasoning: cmp.Or(f.ReasoningContent.text, f.Reasoning.text, f.Content.thinking)})
 	a.addDetails(f.Details)
 	for _, part := range f.ToolCalls {
+		if a.overfull() {
+			return // each further call would be compared with all of these
+		}
 		call := a.callFor(part)
 		a.begun, call.id, call.name = true, cmp.Or(call.id, part.ID), cmp.Or(call.name, part.Function.Name)
 		if len(part.Extra) > 0 && string(part.Extra) != "null" {
@@ -132,10 +139,11 @@ func (a *assembly) addDetails(raw json.RawMessage) {
 	for _, d := range details {
 		if n := len(a.details); n > 0 && d.Data == "" {
 			if last := &a.details[n-1]; last.Type == d.Type && last.Index == d.Index && last.Signature == "" {
-				last.Text, last.Summary, last.Signature = last.Text+d.Text, last.Summary+d.Summary, d.Signature
+				last.text, last.summary, last.Signature = append(last.text, d.Text...), append(last.summary, d.Summary...), d.Signature
 				continue
 			}
 		}
+		d.text, d.summary = []byte(d.Text), []byte(d.Summary)
 		a.details = append(a.details, d)
 	}
 }

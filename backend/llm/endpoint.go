@@ -177,7 +177,7 @@ func (e *Endpoint) exchange(ctx context.Context, address string, pieces [][]byte
 	if response.StatusCode/100 != 2 {
 		return refusal(response)
 	}
-	return read(io.LimitReader(response.Body, maxResponseBytes))
+	return read(response.Body)
 }
 
 func (e *Endpoint) sign(header http.Header) {

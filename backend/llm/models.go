@@ -156,8 +156,11 @@ func notAList(said wireError) *Error {
 
 func (e *Endpoint) fetch(ctx context.Context, address string, body [][]byte, into any) error {
 	return e.exchange(ctx, address, body, func(answer io.Reader) error {
-		data, err := io.ReadAll(answer)
-		if err != nil {
+		metered := &meter{from: answer}
+		data, err := io.ReadAll(metered)
+		if !metered.admit(data) {
+			return metered.passed
+		} else if err != nil {
 			return broken("the connection broke in the middle of its answer (%v)", err)
 		}
 		if decodeLoosely(data, into) != nil {

@@ -7,9 +7,6 @@ import (
 	"io"
 )
 
-// maxResponseBytes bounds one response, so that a server that never stops cannot exhaust memory.
-const maxResponseBytes = 128 << 20
-
 // ReadEvents calls handle with the name and data of each server-sent event,
 // until it returns false or the stream ends. Lines may be of any length. A last
 // event counts even without the blank line that should follow it.

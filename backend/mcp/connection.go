@@ -13,6 +13,7 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 	protocol "github.com/mark3labs/mcp-go/mcp"
 
+	"hecate/backend/bound"
 	"hecate/backend/sandbox"
 )
 
@@ -20,7 +21,11 @@ const (
 	pingTimeout = 10 * time.Second
 	maxTools    = 2000
 	maxPages    = 200
+	// maxMessageBytes has room for a result's images in base64. It also bounds all the pages of a list of tools.
+	maxMessageBytes = 24 << 20
 )
+
+var errExcess = &breakdown{reason: "It sent a message of more than 24 MiB or 250,000 JSON values.", remedy: "Ask it for less at a time."}
 
 // connection is one session with a server.
 type connection struct {
@@ -28,13 +33,14 @@ type connection struct {
 	client *client.Client
 	info   protocol.Implementation
 	child  *sandbox.Child // nil over HTTP
-	output boundedLines
 	log    tail
 
 	tools  atomic.Pointer[[]definition]
 	calls  atomic.Int32
 	closed atomic.Bool
-	close  func()
+	// overflowed says that the program was ended for a message past the limits.
+	overflowed atomic.Bool
+	close      func()
 }
 
 // exchange is what the transport saw of one request.
@@ -44,6 +50,7 @@ type exchange struct {
 	result   json.RawMessage
 	accepted atomic.Bool
 	refusal  atomic.Int32 // an HTTP status
+	excess   atomic.Bool  // its HTTP response had a line past the limits
 }
 
 type exchangeKey struct{}
@@ -68,8 +75,12 @@ type recorder struct {
 func (r recorder) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
 	x := observed(ctx)
 	response, err := r.BidirectionalInterface.SendRequest(ctx, request)
-	if x.result = nil; err == nil && response != nil && response.Error == nil {
+	x.result = nil
+	switch answered := err == nil && response != nil && response.Error == nil; {
+	case answered && !bound.Crowded(response.Result):
 		x.result = response.Result
+	case answered || x.excess.Load() || errors.Is(err, transport.ErrMessageTooLarge):
+		return nil, errExcess
 	}
 	return response, err
 }
@@ -150,8 +161,8 @@ func (c *connection) diagnose(ctx context.Context, err error) *breakdown {
 		b.reason, b.remedy = fmt.Sprintf("It exited with code %d.", c.child.Code()), "Check its command and variables."
 		if c.child.Code() == codeNotFound {
 			b = *c.notFound()
-		} else if c.output.overflowed.Load() {
-			b.reason, b.remedy = "It sent a message of more than 32 MiB, so Hecate ended it.", "Ask it for less at a time."
+		} else if c.overflowed.Load() {
+			b = *errExcess
 		}
 	}
 	b.stderr = c.log.last(c.hide)
@@ -181,7 +192,7 @@ func (c *connection) list(ctx context.Context) error {
 	var request protocol.ListToolsRequest
 	var tools []definition
 	cursors, names := map[protocol.Cursor]bool{}, map[string]bool{"": true}
-	for !cursors[request.Params.Cursor] && len(cursors) < maxPages && len(tools) < maxTools {
+	for size := 0; !cursors[request.Params.Cursor] && len(cursors) < maxPages && len(tools) < maxTools && size < maxMessageBytes; {
 		cursors[request.Params.Cursor] = true
 		var page struct {
 			Tools      []json.RawMessage
@@ -199,7 +210,7 @@ func (c *connection) list(ctx context.Context) error {
 				names[tool.name], tools = true, append(tools, tool)
 			}
 		}
-		request.Params.Cursor = page.NextCursor
+		request.Params.Cursor, size = page.NextCursor, size+len(x.result)
 	}
 	c.tools.Store(&tools)
 	return nil

@@ -2,11 +2,14 @@ package mcp
 
 import (
 	"errors"
+	"io"
 	"log/slog"
 	"net/http"
 	"strings"
 
 	"github.com/mark3labs/mcp-go/client/transport"
+
+	"hecate/backend/bound"
 )
 
 const maxRedirects = 5
@@ -20,7 +23,7 @@ type httpRecorder struct {
 func (h httpRecorder) SetProtocolVersion(version string) { h.wire.SetProtocolVersion(version) }
 
 func (s *Servers) reach(e endpoint) (transport.Interface, error) {
-	wire, err := transport.NewStreamableHTTP(e.URL, transport.WithHTTPLogger(slog.New(slog.DiscardHandler)),
+	wire, err := transport.NewStreamableHTTP(e.URL, transport.WithHTTPLogger(slog.New(slog.DiscardHandler)), transport.WithHTTPMaxMessageBytes(maxMessageBytes),
 		transport.WithHTTPBasicClient(&http.Client{Transport: courier{e, s.auth, s.web}, CheckRedirect: sameOrigin}))
 	return httpRecorder{recorder{wire}, wire}, err
 }
@@ -58,7 +61,15 @@ func (c courier) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	if x := observed(ctx); response.StatusCode < http.StatusMultipleChoices {
+	x := observed(ctx)
+	response.Body = struct {
+		io.Reader
+		io.Closer
+	}{bound.NewLines(response.Body, maxMessageBytes).Reader(func([]byte, error) error {
+		x.excess.Store(true)
+		return errExcess
+	}), response.Body}
+	if response.StatusCode < http.StatusMultipleChoices {
 		x.accepted.Store(true)
 	} else {
 		x.refusal.Store(int32(response.StatusCode)) //nolint:gosec // three digits

@@ -1,19 +1,17 @@
 package mcp
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"log/slog"
 	"os"
 	"os/exec"
-	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 
+	"hecate/backend/bound"
 	"hecate/backend/sandbox"
 )
 
@@ -44,8 +42,11 @@ func (c *connection) spawn(ctx context.Context) (wire transport.Interface, err e
 	} else if err != nil {
 		return nil, err
 	}
-	c.output.from = c.child.Stdout
-	pipes := transport.NewIO(&c.output, impatient{c.child}, nil)
+	output := bound.NewLines(c.child.Stdout, maxMessageBytes).Reader(func([]byte, error) error {
+		c.overflowed.Store(true)
+		return errExcess
+	})
+	pipes := transport.NewIO(output, impatient{c.child}, nil)
 	transport.WithCommandLogger(slog.New(slog.DiscardHandler))(pipes)
 	return recorder{pipes}, nil
 }
@@ -53,24 +54,6 @@ func (c *connection) spawn(ctx context.Context) (wire transport.Interface, err e
 func (c *connection) notFound() *breakdown {
 	return &breakdown{reason: "Its command, " + c.hide(c.Command) + ", or a program that it needs, was not found.",
 		remedy: "Install it, or give its full path."}
-}
-
-// boundedLines ends a stream at a line that would fill the memory.
-type boundedLines struct {
-	from       io.Reader
-	line       int64
-	overflowed atomic.Bool
-}
-
-func (b *boundedLines) Read(into []byte) (int, error) {
-	n, err := b.from.Read(into)
-	if end := bytes.LastIndexByte(into[:n], '\n'); end >= 0 {
-		b.line = int64(n - end - 1)
-	} else if b.line += int64(n); b.line > transport.DefaultMaxMessageBytes {
-		b.overflowed.Store(true)
-		return 0, transport.ErrMessageTooLarge
-	}
-	return n, err
 }
 
 // impatient ends a program that has stopped reading, since no context interrupts a write.

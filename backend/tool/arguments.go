@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"hecate/backend/bound"
 	"hecate/backend/llm"
 	"hecate/backend/policy"
 )
@@ -139,7 +140,7 @@ func (p parameter) set(field reflect.Value, value json.RawMessage) bool {
 		if json.Unmarshal(value, &inner) == nil {
 			value = json.RawMessage(inner)
 		}
-		return json.Unmarshal(value, field.Addr().Interface()) == nil
+		return !bound.Crowded(value) && json.Unmarshal(value, field.Addr().Interface()) == nil
 	}
 	bare := strings.Trim(string(value), `" `)
 	if p.Type == "integer" {
