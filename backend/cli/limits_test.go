@@ -3,210 +3,243 @@
 package cli
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
-	"net/url"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
-	"hecate/backend/api"
-	"hecate/backend/chat"
+	"hecate/backend/client"
 	"hecate/backend/mock"
 	"hecate/backend/run"
 )
 
-// A probe is a request whose size can be chosen, with words of the refusal that its limit gives.
-type probe struct {
-	route string // in it, {n} is the size and {text} that many letters
-	body  func(n int) string
-	says  string
-}
+const memoryCap = 512 << 20
 
-// filled gives bodies in which {n} is the size, {text} so many letters, and {list} so many strings.
-func filled(pattern string) func(int) string {
-	return func(n int) string {
-		switch {
-		case strings.Contains(pattern, "{text}"):
-			return strings.Replace(pattern, "{text}", strings.Repeat("a", n), 1)
-		case strings.Contains(pattern, "{list}"):
-			return strings.Replace(pattern, "{list}", series(`"a%d"`, n), 1)
-		}
-		return strings.Replace(pattern, "{n}", strconv.Itoa(n), 1)
-	}
-}
+// row is one line of the table in docs/limits.md.
+type row struct{ what, limit, past string }
 
-func series(format string, n int) string {
-	items := make([]string, n)
-	for i := range items {
-		items[i] = fmt.Sprintf(format, i)
-	}
-	return strings.Join(items, ",")
-}
-
-// sized gives bodies of exactly that many bytes.
-func sized(pattern string) func(int) string {
-	return func(n int) string { return filled(pattern)(n - len(pattern) + len("{text}")) }
-}
-
-func emptyObjects(field string) func(int) string {
-	return func(n int) string {
-		return `{"` + field + `":[{}` + strings.Repeat(",{}", (n-3)/2) + strings.Repeat(",0", (n-3)%2) + `]}`
-	}
-}
-
-func probes(s *server, m *machine, r run.Run) map[string]probe {
-	newChat := func() string {
-		return "POST /chat/sessions/" + must(post[chat.Session](s, "/chat/sessions", chat.SessionSettings{})).ID
-	}
-	talk, resolve := newChat(), "POST "+taskPath(r.TaskID)+"/approvals/"+r.PendingApproval+"/resolve"
-	upload := func(name string, size int) string {
-		return string(must(json.Marshal(api.AttachmentUpload{Filename: name, Base64: bytes.Repeat([]byte("a"), size)})))
-	}
-	drafts, drafted := newChat()+"/attachments", 0
-	task := func(fields string) func(int) string { return filled(`{"prompt":"Go.",` + fields + `}`) }
-	settings := "PUT /folders/settings?folder=" + url.QueryEscape(m.folder)
-	provider := func(fields string) string { return `{"name":"Own","base_url":"` + m.model.URL + `",` + fields + `}` }
-	const tooLong, tooMany, tooHigh = "expected length <=", "expected array length <=", "expected number <="
-	return map[string]probe{
-		"A request's body":                 {"POST /tasks", sized(`{"prompt":"{text}"}`), "32 MiB"},
-		"JSON values in a body":            {"POST /tasks", func(n int) string { return emptyObjects("mcp_servers")(n) }, "JSON values"},
-		"A page of a chat's timeline":      {"GET" + talk[4:] + "/timeline?limit={n}", nil, tooHigh},
-		"Search text":                      {"GET /search?q={text}", nil, tooLong},
-		"Search results":                   {"GET /search?q=a&limit={n}", nil, tooHigh},
-		"Traces in a list":                 {"GET /traces?limit={n}", nil, tooHigh},
-		"Days in a usage report":           {"GET /usage/report?days={n}", nil, tooHigh},
-		"A posted event's data":            {"POST " + runPath(r) + "/events", func(n int) string { return `{"data":` + sized(`"{text}"`)(n) + `}` }, "64 KiB"},
-		"A posted event's note":            {"POST " + runPath(r) + "/events", filled(`{"note":"{text}"}`), tooLong},
-		"A gateway request's body":         {"POST /v1/chat/completions", sized(`{"model":"{text}"}`), "32 MiB"},
-		"JSON values in a gateway request": {"POST /v1/messages", func(n int) string { return emptyObjects("messages")(n) }, "JSON values"},
-
-		"A prompt":                     {"POST /tasks", filled(`{"prompt":"{text}"}`), "1 MiB"},
-		"A task's system prompt":       {"POST /tasks", task(`"system_prompt":"{text}"`), "1 MiB"},
-		"The instructions in Settings": {"PATCH /settings", filled(`{"system_prompt":"{text}"}`), "1 MiB"},
-		"A task's `timeout_ms`":        {"POST /tasks", task(`"timeout_ms":{n}`), "a day"},
-		"A check command":              {"POST /tasks", task(`"check_command":"{text}"`), "4 KiB"},
-		"Rounds of a check":            {"POST /tasks", task(`"check_command":"true","check_rounds":{n}`), "1 to 20"},
-		"The setting for runs at once": {"PATCH /settings", filled(`{"queue_workers":{n}}`), "1 to 256"},
-		"Days to keep tasks":           {"PATCH /settings", filled(`{"retention_days":{n}}`), "36500,"},
-
-		"An answer's note":           {resolve, filled(`{"decision":"revise","note":"{text}"}`), "16 KiB"},
-		"Rules saved with an answer": {resolve, filled(`{"decision":"reject","save_rules":[{list}]}`), tooMany},
-		"A saved rule":               {"POST /approval-rules", filled(`{"folder":"` + m.folder + `","command":"{text}"}`), "1024 bytes"},
-		"A work policy's name":       {"POST /agent-presets", filled(`{"name":"{text}"}`), "200 bytes"},
-
-		"A message":                       {talk + "/messages", filled(`{"content":"{text}"}`), "1 MiB"},
-		"A message's `client_request_id`": {talk + "/messages", filled(`{"content":"Hello.","client_request_id":"{text}"}`), tooLong},
-		"An attached file":                {talk + "/attachments", func(n int) string { return upload("a.txt", n) }, "5 MiB"},
-		"An attachment's name":            {talk + "/attachments", func(n int) string { return upload(strings.Repeat("a", n), 1) }, "1024 bytes"},
-		"Files in a message":              {talk + "/messages", filled(`{"content":"Look.","attachment_ids":[{list}]}`), "takes 4 files"},
-		"Files of a chat that were never sent": {drafts, func(n int) string {
-			for ; drafted < min(n, 100)-1; drafted++ {
-				s.ask(drafts, upload("a.txt", 1))
+func statedLimits(t *testing.T) map[string]row {
+	rows := map[string]row{}
+	for line := range strings.Lines(string(must(os.ReadFile("../../docs/limits.md")))) {
+		if cells := strings.Split(line, "|"); len(cells) > 1 && cells[1] != " Area " && cells[1] != "---" {
+			r := row{strings.TrimSpace(cells[2]), strings.TrimSpace(cells[3]), strings.TrimSpace(cells[4])}
+			if _, twice := rows[r.what]; twice {
+				t.Errorf("two rows are called %q", r.what)
 			}
-			drafted++
-			return upload("a.txt", 1)
-		}, "never sent"},
-		"A search provider's key": {"PUT /settings/web-search", filled(`{"provider":"brave","api_key":"{text}"}`), "too long"},
+			rows[r.what] = r
+		}
+	}
+	return rows
+}
 
-		"Paths to copy":                {settings, filled(`{"copy_paths":[{list}]}`), "200 paths"},
-		"A path to copy":               {settings, filled(`{"copy_paths":["{text}"]}`), "1024 bytes"},
-		"A set-up command":             {settings, filled(`{"setup_command":"{text}"}`), "16 KiB"},
-		"Its `setup_timeout_ms`":       {settings, filled(`{"setup_timeout_ms":{n}}`), "an hour"},
-		"A new branch's name":          {"POST " + runPath(r) + "/changes/commit", filled(`{"expected_revision":"none","branch":"{text}"}`), tooLong},
-		"A commit message":             {"POST " + runPath(r) + "/changes/commit", filled(`{"expected_revision":"none","branch":"b","message":"{text}"}`), tooLong},
-		"Uncommitted files to discard": {talk + "/workspace-diff/revert", filled(`{"expected_revision":"none","paths":[{list}]}`), tooMany},
+var figure = regexp.MustCompile(`(\d+(?:,\d{3})*)(?: ([KMG]iB|MB))?`)
 
-		"A provider's name":     {"POST /settings/providers", filled(provider(`"custom_name":"{text}"`)), tooLong},
-		"A provider's address":  {"POST /settings/providers", func(n int) string { return `{"name":"Far","base_url":"` + sized(m.model.URL+"/{text}")(n) + `"}` }, tooLong},
-		"A provider's key":      {"POST /settings/providers", filled(provider(`"custom_name":"Keyed","api_key":"{text}"`)), "8 KiB"},
-		"Models listed by hand": {"POST /settings/providers", filled(provider(`"models":[{list}]`)), tooMany},
-		"A provider's extra headers": {"POST /settings/providers", func(n int) string {
-			return provider(`"custom_name":"Headed","headers":{` + series(`"X-%d":"a"`, n) + `}`)
-		}, "20 extra"},
+// n is a figure of the limit, counted from 0, so that the code is held to what the page says.
+func (r row) n(i int) int {
+	found := figure.FindAllStringSubmatch(r.limit, -1)[i]
+	return must(strconv.Atoi(strings.ReplaceAll(found[1], ",", ""))) * map[string]int{"": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "MB": 1e6}[found[2]]
+}
 
-		"MCP servers in a task": {"POST /tasks", func(n int) string {
-			return task(`"mcp_servers":[` + series(`{"name":"s%d","command":"true"}`, n) + `]`)(n)
-		}, "limit is 16"},
-		"An MCP server's name":         {"POST /tasks", task(`"mcp_servers":[{"name":"{text}","command":"true"}]`), "64 bytes"},
-		"An MCP server's `timeout_ms`": {"POST /tasks", task(`"mcp_servers":[{"name":"s","command":"true","timeout_ms":{n}}]`), "an hour"},
-		"A pasted configuration":       {"POST /mcp/import/preview", filled(`{"text":"{text}"}`), "1 MiB"},
-		"A custom agent's command":     {"POST /agent-adapters", filled(`{"name":"Own","command":"{text}"}`), tooLong},
-		"A custom agent's arguments":   {"POST /agent-adapters", filled(`{"name":"Own","command":"true","args":[{list}]}`), tooMany},
-		"A project's name":             {"POST /projects", filled(`{"name":"{text}"}`), "200 bytes"},
-		"A project's description":      {"POST /projects", filled(`{"name":"Own","description":"{text}"}`), "64 KiB"},
-		"The service's name":           {"PATCH /settings/telemetry", filled(`{"service_name":"{text}"}`), "255 bytes"},
-		"Saved headers":                {"PATCH /settings/telemetry", func(n int) string { return filled(`{"headers":{"X":"{text}"}}`)(n - 1) }, "2048 bytes"},
+// farPast is well past a limit, and still quick to send.
+func farPast(limit int) int { return max(limit+2, min(100*limit, 2<<20)) }
+
+// rig is a server under the memory cap, with a model and a web site whose answers each case chooses.
+type rig struct {
+	*machine
+	*server
+	site   string
+	tools  string // the folder of the programs that stand in for others
+	answer atomic.Pointer[func(mock.Request) mock.Reply]
+	page   atomic.Pointer[http.HandlerFunc]
+}
+
+func newRig(t *testing.T, program string) *rig {
+	r, programs := &rig{}, t.TempDir()
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) { (*r.page.Load())(w, request) }))
+	t.Cleanup(site.Close)
+	r.site, r.tools = site.URL, programs
+	r.serves(http.NotFound)
+	r.machine = newMachine(t, func(request mock.Request) mock.Reply { return (*r.answer.Load())(request) },
+		"HECATE_OPERATOR_TERMINALS=1", "HECATE_TASK_HTTP_ALLOW_PRIVATE_IPS=1", "HECATE_TASK_BROWSER_ALLOW_PRIVATE_IPS=1", "HECATE_TASK_BROWSER_TIMEOUT=2m",
+		"HECATE_TASK_WEB_SEARCH_PROVIDER=brave", "HECATE_TASK_WEB_SEARCH_API_KEY=a-key", "HECATE_TASK_WEB_SEARCH_ENDPOINT="+r.site,
+		// The cap is on Hecate. A browser reserves far more than it uses, and would not start.
+		"HECATE_TASK_BROWSER_EXECUTABLE="+script(programs, "chromium", `ulimit -S -d unlimited && exec chromium "$@"`),
+		"HECATE_CODEINTEL_GOPLS_PATH="+script(programs, "gopls", ""), "HECATE_CODEINTEL_AST_GREP_PATH="+script(programs, "ast-grep", ""))
+	r.binary = script(programs, "capped", fmt.Sprintf(`ulimit -S -d %d && exec '%s' "$@"`, memoryCap>>10, program))
+	r.server = r.serve()
+	return r
+}
+
+func script(dir, name, text string) (path string) {
+	path = filepath.Join(dir, name)
+	must(0, os.WriteFile(path, []byte("#!/bin/sh\n"+text+"\n"), 0o700))
+	return path
+}
+
+func (r *rig) serves(page http.HandlerFunc) { r.page.Store(&page) }
+
+func (r *rig) replies(replies ...mock.Reply) { r.answer.Store(new(mock.Script(replies...))) }
+
+// pour writes the start, and then the piece, with its number for any {n}, until nobody reads.
+func pour(w io.Writer, start, piece string) {
+	_, err := io.WriteString(w, start)
+	if !strings.Contains(piece, "{n}") {
+		piece = strings.Repeat(piece, 1+(64<<10)/len(piece))
+	}
+	for n := 0; err == nil; n++ {
+		_, err = io.WriteString(w, strings.ReplaceAll(piece, "{n}", strconv.Itoa(n)))
 	}
 }
 
-// ask gives a request's status, and its error's message and remedy.
-func (s *server) ask(route, body string) (int, string) {
-	s.t.Helper()
-	method, path, _ := strings.Cut(route, " ")
-	if !strings.HasPrefix(path, "/v1/") {
-		path = api.Prefix + path
-	}
-	request := must(http.NewRequestWithContext(s.t.Context(), method, "http://"+s.address+path, strings.NewReader(body)))
-	request.Header.Set("Content-Type", "application/json")
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		s.t.Fatalf("%.80s with %d bytes got no answer: %v", route, len(body), err)
-	}
-	defer response.Body.Close()
-	var failure api.Failure
-	_ = json.Unmarshal(must(io.ReadAll(response.Body)), &failure)
-	return response.StatusCode, failure.Problem.Message + " " + failure.Problem.Remedy
+// trial is one row's case, with an empty folder of its own.
+type trial struct {
+	*testing.T
+	*rig
+	row
 }
 
-var refusedRow = regexp.MustCompile(`(?m)^\|[^|]*\| ([^|]+) \| ([\d,]*\d)( KiB| MiB)?[^|]*\| (\d{3}) \|$`)
+type cases = map[string]func(trial)
+
+func letters(n int) string { return strings.Repeat("a", n) }
+
+func quote(value any) string { return string(must(json.Marshal(value))) }
+
+func (t trial) write(name, content string) {
+	path := filepath.Join(t.folder, name)
+	must(0, os.MkdirAll(filepath.Dir(path), 0o700))
+	must(0, os.WriteFile(path, []byte(content), 0o600))
+}
+
+// hollow makes a file of any size at no cost.
+func (t trial) hollow(name string, size int) {
+	t.write(name, letters(10_000))
+	must(0, os.Truncate(filepath.Join(t.folder, name), int64(size)))
+}
+
+func (t trial) says(text string, words ...string) {
+	t.Helper()
+	for _, word := range words {
+		if !strings.Contains(text, word) {
+			t.Errorf("want %q in %s", word, run.ClipMiddle(text, 600))
+		}
+	}
+}
+
+// cut wants a text to be about as long as a limit, and to say why.
+func (t trial) cut(text string, limit int, words ...string) {
+	t.Helper()
+	if t.says(text, words...); len(text) < limit/2 || len(text) > limit+1024 {
+		t.Errorf("%d bytes are not a cut at %d: %s", len(text), limit, run.ClipMiddle(text, 600))
+	}
+}
+
+// bounds wants the words from input that is just past a limit and far past it, and not from input at the limit.
+func (t trial) bounds(limit int, words string, send func(n int) string) {
+	t.Helper()
+	if said := send(limit); strings.Contains(said, words) {
+		t.Errorf("at the limit of %d: %s", limit, run.ClipMiddle(said, 600))
+	}
+	t.says(send(limit+1), words)
+	if farPast(limit) > 2*limit {
+		t.says(send(farPast(limit)), words)
+	}
+}
+
+func fetch[T any](t trial, path string) T { return must(client.Get[T](t.Context(), t.Client, path)) }
+
+// settle allows whatever a run asks, until it ends.
+func (t trial) settle(r run.Run) run.Run {
+	eventually(t.T, func() bool {
+		if r = fetch[run.Run](t, runPath(r)); r.PendingApproval != "" {
+			resolve := "POST " + taskPath(r.TaskID) + "/approvals/" + r.PendingApproval + "/resolve"
+			if status, _ := t.ask(resolve, `{"decision":"approve"}`); status != http.StatusOK {
+				t.ask(resolve, `{"decision":"answer","note":"Yes."}`)
+			}
+		}
+		return r.Status.Ended()
+	})
+	return r
+}
+
+// attempt gives what the model was told of each call or, if the run failed, why.
+func (t trial) attempt(spec run.Spec, calls ...mock.Call) (told []string) {
+	t.replies(mock.Calls(calls...))
+	if r := t.settle(t.begin(spec)); r.Status != run.Completed {
+		return []string{r.LastError}
+	}
+	for _, message := range t.model.Latest().Messages {
+		if message.Role == "tool" {
+			told = append(told, message.Content)
+		}
+	}
+	return told
+}
+
+func (t trial) use(tool, arguments string) string {
+	return t.attempt(t.inPlace(), mock.Call{Name: tool, Arguments: arguments})[0]
+}
+
+// try runs cases on one server, which must still answer after each.
+func (r *rig) try(t *testing.T, all cases, rows map[string]row) {
+	for _, what := range slices.Sorted(maps.Keys(all)) {
+		passed := t.Run(what, func(t *testing.T) {
+			defer func() {
+				if failure := recover(); failure != nil { // as when the server has run out of memory
+					t.Error(failure)
+				}
+			}()
+			r.folder, r.server.t = t.TempDir(), t
+			r.replies()
+			r.serves(http.NotFound)
+			all[what](trial{t, r, rows[what]})
+			must(client.Get[json.RawMessage](t.Context(), r.Client, "/system/stats"))
+		})
+		if !passed {
+			r.kill()
+			r.folder = t.TempDir()
+			r.server = r.serve()
+		}
+	}
+}
 
 func TestInputPastEachStatedLimitIsRefusedUnderAMemoryCap(t *testing.T) {
 	program := os.Getenv("HECATE_BIN")
 	if program == "" {
 		t.Fatal("HECATE_BIN must name the program; build/task test:limits sets it")
 	}
-	m := newMachine(t, mock.Script(mock.Calls(mock.Shell("true"))))
-	m.binary = filepath.Join(t.TempDir(), "capped")
-	must(0, os.WriteFile(m.binary, fmt.Appendf(nil, "#!/bin/sh\nulimit -d %d && exec '%s' \"$@\"\n", 512<<10, program), 0o700))
-	s := m.serve()
-	all := probes(s, m, s.reaches(s.begin(m.inPlace()), run.Awaiting))
-	for _, row := range refusedRow.FindAllStringSubmatch(string(must(os.ReadFile("../../docs/limits.md"))), -1) {
-		what, status := row[1], must(strconv.Atoi(row[4]))
-		limit := must(strconv.Atoi(strings.ReplaceAll(row[2], ",", ""))) << map[string]int{" KiB": 10, " MiB": 20}[row[3]]
-		p, found := all[what]
-		if delete(all, what); !found {
-			t.Errorf("%s has no probe", what)
-			continue
+	rows, open := statedLimits(t), statedLimits(t)
+	claim := func(what string) {
+		if _, stated := open[what]; !stated {
+			t.Errorf("docs/limits.md has no row %q, or the row has two cases or reasons", what)
 		}
-		ask := func(n int) (int, string) {
-			if p.body == nil {
-				return s.ask(filled(p.route)(n), "")
-			}
-			return s.ask(p.route, p.body(n))
-		}
-		if got, words := ask(limit); got >= 500 || strings.Contains(words, p.says) {
-			t.Errorf("%s, at its limit of %d: %d %.300s", what, limit, got, words)
-		}
-		if got, words := ask(limit + 1); got != status || !strings.Contains(words, p.says) {
-			t.Errorf("%s, past its limit of %d: want %d and %q, got %d %.300s", what, limit, status, p.says, got, words)
+		delete(open, what)
+	}
+	for _, whats := range unsent {
+		for _, what := range whats {
+			claim(what)
 		}
 	}
-	for what := range all {
-		t.Errorf("docs/limits.md has no refusal of %s", what)
-	}
-	// The most that a body can hold of the things that grow most when they are decoded.
-	for _, route := range []string{"POST /tasks", "POST /v1/chat/completions", "POST /v1/messages"} {
-		for _, body := range []string{emptyObjects("messages")(20 << 20), strings.Repeat("[", 30<<20), `{"messages":[0` + strings.Repeat(",0", 15<<20) + `]}`} {
-			if got, words := s.ask(route, body); got != http.StatusRequestEntityTooLarge {
-				t.Errorf("%s with %.20s: %d %.300s", route, body, got, words)
-			}
+	// t.Parallel would run only as many as there are cores, and much of their time is waiting.
+	var sources sync.WaitGroup
+	defer sources.Wait()
+	for source, all := range map[string]cases{"requests": requestCases(), "calls": callCases(), "files": fileCases(), "models": modelCases(), "web": webCases(), "peers": peerCases()} {
+		for what := range all {
+			claim(what)
 		}
+		sources.Go(func() { t.Run(source, func(t *testing.T) { newRig(t, program).try(t, all, rows) }) })
+	}
+	for what := range open {
+		t.Errorf("the row %q has neither a case nor a reason for having none", what)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"io"
 	"strconv"
 	"strings"
+
+	"hecate/backend/bound"
 )
 
 const maxHeaderBytes = 4 << 10
@@ -14,7 +16,7 @@ const maxHeaderBytes = 4 << 10
 var (
 	errEnded     = errors.New("ended without an answer")
 	errMalformed = errors.New("does not speak the language server protocol")
-	errTooMuch   = errors.New("sent more than a query may read")
+	errTooMuch   = errors.New("sent more than a query may read, which is 8 MiB or 250,000 JSON values a message and 32 MiB in all")
 )
 
 // frames reads the messages of the language server protocol, within a budget.
@@ -65,6 +67,8 @@ func (f *frames) next() ([]byte, error) {
 	body := make([]byte, length)
 	if _, err := io.ReadFull(f.from, body); err != nil {
 		return nil, errEnded
+	} else if bound.Crowded(body) {
+		return nil, errTooMuch
 	}
 	return body, nil
 }
