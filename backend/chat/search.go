@@ -80,7 +80,7 @@ func matches(text []rune, wanted []string) []bool {
 	for _, word := range wanted {
 		sought := fold([]rune(word))
 		for at := 0; at+len(sought) <= len(text); at++ {
-			if slices.Equal(folded[at:at+len(sought)], sought) && !joined(at) {
+			if !joined(at) && slices.Equal(folded[at:at+len(sought)], sought) {
 				for i := at; i < at+len(sought) || joined(i); i++ {
 					found[i] = true
 				}

@@ -176,7 +176,7 @@ func fileCases() cases {
 			t.says(strings.ToLower(said), "timed out")
 		},
 		"Recorded output": func(t trial) {
-			r := t.shell(t.inPlace(), "head -c 600M /dev/zero | tr '\\0' a; echo The end.")
+			r := t.shell(t.inPlace(), "yes | head -c 8M; head -c 600M /dev/zero; echo The end.")
 			var kept strings.Builder
 			for _, event := range fetch[[]run.Event](t, "/events?limit=500&event_type=tool.shell.output_chunk&task_id="+r.TaskID) {
 				var chunk run.ShellOutput

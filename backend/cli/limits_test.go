@@ -17,6 +17,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"hecate/backend/client"
@@ -82,6 +83,9 @@ func newRig(t *testing.T, program string) *rig {
 }
 
 func script(dir, name, text string) (path string) {
+	// A child that is forked meanwhile would hold the file open for writing, and then it cannot be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	path = filepath.Join(dir, name)
 	must(0, os.WriteFile(path, []byte("#!/bin/sh\n"+text+"\n"), 0o700))
 	return path
