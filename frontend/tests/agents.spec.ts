@@ -2,10 +2,8 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Api } from "../src/api/types";
 import { expectAccessible } from "./axe";
-import { expect, test } from "./hecate";
-import { approval, button, conversation, field, row } from "./parts";
-
-const peer = join(import.meta.dirname, "../../backend/acp/testdata/peer.mjs");
+import { expect, peer, test } from "./hecate";
+import { approval, button, conversation, dialog, field, row } from "./parts";
 
 const plan = (...statuses: string[]) => ({
   update: {
@@ -127,7 +125,7 @@ test("an external agent is added, asks in the Inbox, is rewound, and is not repl
   ]);
 
   await button(conversation(page), "Rewind").first().click();
-  await button(page.getByRole("dialog"), "Rewind").click();
+  await button(dialog(page), "Rewind").click();
   await expect.poll(() => hecate.read("greet.sh")).toBe("echo Helo, world\n");
 
   await page.goto(`${hecate.url}/#/settings/agents`);

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "./hecate";
+import { shell } from "./model";
 import { approval, armed, button, conversation, expectStatus, field, follow, row } from "./parts";
 
 test.beforeEach(({ hecate }) => hecate.connect());
@@ -10,10 +11,7 @@ test("a card shows hidden characters, ignores typing, and takes a note or a reje
   hecate,
   model,
 }) => {
-  model.script(
-    { calls: [["shell_exec", { command: "touch first # \u202egnp\u200b" }]] },
-    { calls: [["shell_exec", { command: "touch second" }]] },
-  );
+  model.script(shell("touch first # \u202egnp\u200b"), shell("touch second"));
   await page.goto(await hecate.begin({ prompt: "Touch a file" }));
   await expect(approval(page).locator("mark")).toHaveText(["U+202E", "U+200B"]);
   await armed(page);

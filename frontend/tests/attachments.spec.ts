@@ -1,7 +1,7 @@
 import type { Page } from "@playwright/test";
 import { expectAccessible } from "./axe";
 import { expect, test } from "./hecate";
-import { button, field } from "./parts";
+import { button, dialog, field } from "./parts";
 
 const pick = (page: Page, ...files: [name: string, buffer: Buffer][]) =>
   page.locator("input[type=file]").setInputFiles(files.map(([name, buffer]) => ({ name, buffer, mimeType: "" })));
@@ -57,7 +57,7 @@ test("files are picked, pasted and dropped into a chat, and uncommitted changes 
   expect(JSON.stringify(model.requests)).toContain("read_attachment");
   await expect(page.locator("img[alt='Screenshot 9.41.png']")).toBeVisible();
   await page.getByRole("button", { name: /^build.log/ }).click();
-  await expect(page.getByRole("dialog")).toContainText("error: the disk is full");
+  await expect(dialog(page)).toContainText("error: the disk is full");
   await button(page, "Attach again").click();
   await expect(chips).toHaveText([/build.log23 B/]);
 
@@ -75,7 +75,7 @@ test("files are picked, pasted and dropped into a chat, and uncommitted changes 
   await expect(page.getByRole("group", { name: "Changes to greet.sh" })).toContainText("Saved meanwhile");
   await button(page, "Discard 1 file…").click();
   await button(page, "Discard").click();
-  await expect(page.getByRole("dialog")).toHaveCount(0);
+  await expect(dialog(page)).toHaveCount(0);
   await expect(page.getByRole("group", { name: "Changes to greet.sh" })).toHaveCount(0);
   expect([hecate.read("greet.sh"), hecate.read("notes.md")]).toEqual(["echo Helo, world\n", "Mine, and more\n"]);
 

@@ -5,6 +5,7 @@ import type { Api } from "../src/api/types";
 import { expectAccessible } from "./axe";
 import { say, startChat } from "./chats";
 import { expect, test } from "./hecate";
+import { shell } from "./model";
 import { approval, button, conversation, expectStatus, field, follow, row } from "./parts";
 
 test.use({ env: { HECATE_TASK_BROWSER_ALLOW_PRIVATE_IPS: "true", HECATE_TASK_BROWSER_TIMEOUT: "60s" } });
@@ -96,7 +97,7 @@ test("a chat keeps its grants, checks the server of an earlier turn, and keeps t
   await hecate.call("PATCH", `/agent-presets/${id}`, { browser_allowed: false, browser_interactions_allowed: true });
 
   model.script(
-    { calls: [["shell_exec", { command: "mkfifo /tmp/up; node serve.cjs >/dev/null 2>&1 & cat /tmp/up" }]] },
+    shell("mkfifo /tmp/up; node serve.cjs >/dev/null 2>&1 & cat /tmp/up"),
     { say: "It is running." },
     { calls: [["browser_flow", { url, actions: [{ type: "click", role: "button", name: "Buy" }] }]] },
     { calls: [["browser_inspect", { url }]] },

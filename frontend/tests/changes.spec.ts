@@ -2,21 +2,16 @@ import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
 import { expect, test } from "./hecate";
-import type { Reply } from "./model";
-import { button, chooseAction, conversation, expectStatus, field, follow, row } from "./parts";
+import { edit, shell } from "./model";
+import { button, chooseAction, conversation, dialog, expectStatus, field, follow, row } from "./parts";
 
 test.beforeEach(({ hecate }) => hecate.connect());
 
 const panel = (page: Page) => page.getByRole("complementary", { name: "Changes" });
 const file = (page: Page, path: string) => panel(page).getByRole("group", { name: `Changes to ${path}` });
 const stepFile = (page: Page, path: string) => conversation(page).getByRole("group", { name: `Changes to ${path}` });
-const dialog = (page: Page) => page.getByRole("dialog");
 const openPanel = (page: Page) => page.getByRole("button", { name: /^Changes/ }).click();
 
-const shell = (command: string): Reply => ({ calls: [["shell_exec", { command }]] });
-const edit = (old_text: string, new_text: string, more = {}): Reply => ({
-  calls: [["file_edit", { path: "greet.sh", old_text, new_text, ...more }]],
-});
 const isolated = { prompt: "Tidy up", workspace_mode: "persistent", approval_mode: "auto" };
 
 test("isolated work is reviewed, commented on, rewound and applied", async ({ page, hecate, model }) => {

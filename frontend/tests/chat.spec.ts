@@ -2,12 +2,8 @@ import { readFileSync } from "node:fs";
 import { expectAccessible } from "./axe";
 import { box, chatAction, messages, queue, say, startChat } from "./chats";
 import { expect, test } from "./hecate";
-import { gate, type Reply } from "./model";
-import { approval, armed, button, conversation, field, follow } from "./parts";
-
-const edit = (old_text: string, new_text: string): Reply => ({
-  calls: [["file_edit", { path: "greet.sh", old_text, new_text }]],
-});
+import { edit, gate } from "./model";
+import { approval, armed, button, conversation, dialog, field, follow } from "./parts";
 
 test("a newcomer has a fix made in a chat, talks on without tools, and rewords the first message", async ({
   page,
@@ -208,7 +204,7 @@ test("a long chat pages back without moving the text, and is searched, renamed, 
 
   await page.keyboard.press("ControlOrMeta+k");
   await page.getByPlaceholder("Search chats, tasks and commands").fill("kumq");
-  await expect(page.getByRole("dialog").getByRole("option", { selected: true })).toContainText("kumquat is ripe");
+  await expect(dialog(page).getByRole("option", { selected: true })).toContainText("kumquat is ripe");
   await page.keyboard.press("Enter");
   await expect(conversation(page).locator("[aria-current]").getByText("The kumquat is ripe.")).toBeInViewport();
   await page.keyboard.press("ControlOrMeta+f");
@@ -264,9 +260,9 @@ test("a chat in a copy stops at its ceiling, keeps its terminal, is rewound, and
   await button(page, "Hide the panel").click();
 
   await button(page, "Rewind").nth(-2).press("Enter");
-  await button(page.getByRole("dialog"), "Rewind").click();
+  await button(dialog(page), "Rewind").click();
   await button(page, "End its terminals and go on").click();
-  await expect(page.getByRole("dialog")).toBeHidden();
+  await expect(dialog(page)).toBeHidden();
   await expect(conversation(page)).not.toContainText("It shouts.");
   await chatAction(page, "Delete");
   await button(page, "Delete chat").click();

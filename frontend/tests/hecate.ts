@@ -4,9 +4,13 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
+import { setTimeout } from "node:timers/promises";
 import { test as base, expect } from "@playwright/test";
 import type { Api } from "../src/api/types";
 import { Model } from "./model";
+
+/** A scripted external agent. It follows script.json in the folder that it is given. */
+export const peer = join(import.meta.dirname, "../../backend/acp/testdata/peer.mjs");
 
 /** The real program, with a home, a data directory and a project of its own. */
 export class Hecate {
@@ -14,6 +18,7 @@ export class Hecate {
   readonly folder = join(this.home, "greeter");
   url = "";
   private process?: ChildProcess;
+  private complaints = "";
 
   constructor(
     private readonly model: Model,
@@ -38,18 +43,24 @@ export class Hecate {
       ...more,
     };
     const child = (this.process = spawn(program, ["serve"], { env }));
-    let complaints = "";
-    child.stderr.on("data", (chunk) => (complaints += chunk));
+    child.stderr.on("data", (chunk) => (this.complaints += chunk));
     for await (const line of createInterface(child.stdout)) {
       this.url = /http:\S+/.exec(line)?.[0] ?? "";
       if (this.url) return;
     }
-    throw new Error(`Hecate did not start: ${complaints}`);
+    throw new Error(`Hecate did not start: ${this.complaints}`);
   }
 
   /** Ends it as a crash would. */
   async kill() {
     if (this.process?.kill("SIGKILL")) await once(this.process, "exit");
+  }
+
+  /** Ends it, and gives all that it logged, with where each goroutine stood. */
+  async autopsy() {
+    // A process that it started may keep the pipe open.
+    if (this.process?.kill("SIGQUIT")) await Promise.race([once(this.process, "close"), setTimeout(5000)]);
+    return this.complaints;
   }
 
   async call<T>(method: string, path: string, body?: object): Promise<T> {
@@ -109,7 +120,7 @@ export const test = base.extend<{ env: Record<string, string>; model: Model; hec
     model.stop();
   },
   // Every test also checks that the page threw nothing, kept to its content policy and asked no other host.
-  async hecate({ model, env, page }, provide) {
+  async hecate({ model, env, page }, provide, info) {
     const hecate = new Hecate(model, env);
     const faults: string[] = [];
     page.on("pageerror", (error) => faults.push(error.message));
@@ -117,6 +128,11 @@ export const test = base.extend<{ env: Record<string, string>; model: Model; hec
     page.on("request", (request) => !request.url().includes(hecate.url) && faults.push(request.url()));
     await hecate.start();
     await provide(hecate);
+    if (info.status !== info.expectedStatus) {
+      const path = info.outputPath("hecate.log");
+      writeFileSync(path, await hecate.autopsy());
+      await info.attach("Hecate's log", { path });
+    }
     await hecate.kill();
     rmSync(hecate.home, { recursive: true, force: true, maxRetries: 3 });
     expect(faults).toEqual([]);

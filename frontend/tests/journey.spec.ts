@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "./hecate";
-import { gate } from "./model";
+import { gate, shell } from "./model";
 import { approval, armed, button, conversation, expectStatus, field, follow } from "./parts";
 
 test("a newcomer connects a model, has a bug fixed, and finds it all after a restart", async ({
@@ -108,7 +108,7 @@ test("a model server on this computer is found and used with one click", async (
 });
 
 test("a page that was open through a crash says so, then catches up", async ({ page, hecate, model }) => {
-  model.script({ calls: [["shell_exec", { command: "echo once" }]] }, { say: "Carried on." });
+  model.script(shell("echo once"), { say: "Carried on." });
   await hecate.connect();
   await page.goto(await hecate.begin({ prompt: "Say it once" }));
   await expect(approval(page)).toContainText("echo once");

@@ -12,6 +12,13 @@ export interface Reply {
   refuse?: { status: number; retryAfter?: number };
 }
 
+export const shell = (command: string): Reply => ({ calls: [["shell_exec", { command }]] });
+
+/** Edits the one file that every project starts with. */
+export const edit = (old_text: string, new_text: string, more = {}): Reply => ({
+  calls: [["file_edit", { path: "greet.sh", old_text, new_text, ...more }]],
+});
+
 /** A promise that the test resolves when it chooses. */
 export function gate() {
   let open = () => {};

@@ -4,7 +4,11 @@ export const button = (within: Page | Locator, name: string) => within.getByRole
 
 export const field = (within: Page | Locator, name: string) => within.getByLabel(name, { exact: true });
 
-export const approval = (page: Page) => page.getByRole("region", { name: "Approval", exact: true });
+export const region = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
+
+export const dialog = (page: Page) => page.getByRole("dialog");
+
+export const approval = (page: Page) => region(page, "Approval");
 
 export const conversation = (page: Page) => page.getByRole("region", { name: "Conversation" });
 

@@ -1,13 +1,10 @@
 import { renameSync } from "node:fs";
-import type { Page } from "@playwright/test";
 import type { Api } from "../src/api/types";
 import { expectAccessible } from "./axe";
 import { chatAction, say, startChat } from "./chats";
 import { expect, test } from "./hecate";
-import { approval, button, field, follow, row } from "./parts";
-
-const dialog = (page: Page) => page.getByRole("dialog");
-const region = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
+import { edit } from "./model";
+import { approval, button, dialog, field, follow, region, row } from "./parts";
 
 test("a chat's proposal is reviewed, assigned, applied to the folder and handed off", async ({
   page,
@@ -21,7 +18,7 @@ test("a chat's proposal is reviewed, assigned, applied to the folder and handed 
   model.script(
     { calls: [["draft_project_proposal", { request }]] },
     { say: "I have proposed it." },
-    { calls: [["file_edit", { path: "greet.sh", old_text: "Helo", new_text: "Hello" }]] },
+    edit("Helo", "Hello"),
     { say: "It says Hello now.", dollars: 0.02 },
   );
   await page.goto(hecate.url);

@@ -1,11 +1,10 @@
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expectAccessible } from "./axe";
-import { expect, test } from "./hecate";
+import { expect, peer, test } from "./hecate";
 import { gate } from "./model";
-import { approval, button, conversation, expectStatus, field, follow, row } from "./parts";
+import { approval, button, conversation, dialog, expectStatus, field, follow, region, row } from "./parts";
 
-const peer = join(import.meta.dirname, "../../backend/acp/testdata/peer.mjs");
 const prompt = "Fix the greeting.";
 
 const cheat = [
@@ -35,7 +34,7 @@ test("a passing, a failing and an external contestant race through a crash, and 
       : { calls: [["shell_exec", { command }]], dollars: 0.02 };
   };
   const standing = (name: string) => page.getByRole("row").filter({ hasText: name });
-  const lane = (name: string) => page.getByRole("region", { name, exact: true });
+  const lane = (name: string) => region(page, name);
 
   await page.goto(`${hecate.url}/#/races`);
   await follow(page, "Start a race");
@@ -94,7 +93,7 @@ test("a passing, a failing and an external contestant race through a crash, and 
   await expectAccessible(page);
   await row(page, prompt).click();
   await button(page, "Delete race").click();
-  await button(page.getByRole("dialog"), "Delete race").click();
+  await button(dialog(page), "Delete race").click();
   await expect(page.getByText("No races yet")).toBeVisible();
 });
 

@@ -1,5 +1,5 @@
 import { expect, test } from "./hecate";
-import { button, field, follow, row } from "./parts";
+import { button, dialog, field, follow, row } from "./parts";
 
 test("settings take effect at once", async ({ page, hecate }) => {
   await hecate.connect();
@@ -58,7 +58,7 @@ test("a work policy is copied, previewed, edited, chosen and deleted", async ({ 
   await page.goBack();
   await button(row(page, "Careful"), "Delete").click();
   await button(page, "Delete policy").click();
-  await expect(page.getByRole("dialog")).toBeHidden();
+  await expect(dialog(page)).toBeHidden();
   await button(page, "New policy").click();
   await field(page, "Name").fill("Fresh");
   await page.keyboard.press("Enter");
@@ -73,7 +73,7 @@ test.describe(() => {
     const go = async (words: string) => {
       await page.keyboard.press("ControlOrMeta+k");
       await page.getByPlaceholder("Search chats, tasks and commands").fill(words);
-      await expect(page.getByRole("dialog").getByRole("option", { selected: true })).toContainText(words, {
+      await expect(dialog(page).getByRole("option", { selected: true })).toContainText(words, {
         ignoreCase: true,
       });
       await page.keyboard.press("Enter");

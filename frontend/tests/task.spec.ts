@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "./hecate";
 import { gate, type Reply } from "./model";
-import { approval, button, chooseAction, conversation, expectStatus, field, follow } from "./parts";
+import { approval, button, chooseAction, conversation, dialog, expectStatus, field, follow } from "./parts";
 
 test.beforeEach(({ hecate }) => hecate.connect());
 
@@ -81,7 +81,7 @@ test("a task shows what the model saw and its records, exports, and can be delet
   await page.goto(await hecate.begin({ prompt: "Look" }));
   await expectStatus(page, "Done");
   await button(page, "What the model saw").nth(1).click();
-  await expect(page.getByRole("dialog")).toContainText(/Spell with care.*Look.*echo Helo, world/s);
+  await expect(dialog(page)).toContainText(/Spell with care.*Look.*echo Helo, world/s);
   await page.keyboard.press("Escape");
 
   await follow(page, "Details");
