@@ -23,14 +23,6 @@ export const blankForm = {
 
 export type ChatForm = typeof blankForm;
 
-export function readForm(stored: string): ChatForm {
-  try {
-    return { ...blankForm, ...JSON.parse(stored) };
-  } catch {
-    return blankForm;
-  }
-}
-
 export const formOf = (chat: Chat): ChatForm => ({
   ...blankForm,
   provider: chat.provider ?? "",
@@ -52,7 +44,7 @@ export const placeOf = (form: ChatForm): Api["SessionSettings"] =>
     : {};
 
 export const limitsOf = (form: ChatForm): Api["SessionSettings"] => ({
-  budget_micros_usd: form.ceiling.trim() ? ceilingOf(form.ceiling) : 0,
+  budget_micros_usd: ceilingOf(form.ceiling),
   check_command: form.check.trim(),
   rtk_enabled: form.rtk,
   system_prompt: form.instructions,

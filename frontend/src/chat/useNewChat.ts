@@ -3,18 +3,13 @@ import { useLocation } from "wouter";
 import { api, byId, data } from "../api/client";
 import type { Api } from "../api/types";
 import { draftOf } from "../attachments/draft";
-import { useSignal } from "../kit/signal";
-import { storedText } from "../kit/stored";
-import { noPolicy, revised } from "../tasks/form";
-import { limitsOf, placeOf, readForm, type ChatForm } from "./form";
+import { noPolicy } from "../tasks/form";
+import { storedForm } from "../tasks/storedForm";
+import { blankForm, limitsOf, placeOf, type ChatForm } from "./form";
 import { draftText, post, reopen } from "./outbox";
 import { deleteChat, isExternal } from "./queries";
 
-const stored = storedText("new-chat");
-
-function change(fields: Partial<ChatForm>) {
-  stored.set(revised(readForm(stored.get()), fields));
-}
+const { change, useForm } = storedForm("new-chat", blankForm);
 
 export { change as changeNewChat };
 
@@ -35,7 +30,7 @@ function sessionOf(form: ChatForm): Api["NewSession"] {
 
 /** The form is stored as it is typed, and stays for the next chat. The message is cleared once the outbox has it. */
 export function useNewChat() {
-  const form = readForm(useSignal(stored));
+  const form = useForm();
   const [, navigate] = useLocation();
   const create = useMutation({
     // To prepare is to start an external agent and send nothing yet, so that its options can be chosen.

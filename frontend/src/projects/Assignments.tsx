@@ -183,9 +183,7 @@ function AssignDialog({
   const editor = useEditor<Partial<Assignment>>(
     assignment ?? { driver_kind: "hecate_task", ...withRole(suggested) },
     async (fields) => {
-      const limits = own
-        ? { budget_micros_usd: ceiling.trim() ? ceilingOf(ceiling) : 0 }
-        : { budget_micros_usd: 0, approval_mode: "" };
+      const limits = own ? { budget_micros_usd: ceilingOf(ceiling) } : { budget_micros_usd: 0, approval_mode: "" };
       const body = { ...fields, ...limits };
       onAssigned(
         await data(

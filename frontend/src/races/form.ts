@@ -2,9 +2,8 @@ import { useMutation } from "@tanstack/react-query";
 import { useLocation } from "wouter";
 import { api, data } from "../api/client";
 import type { Api } from "../api/types";
-import { useSignal } from "../kit/signal";
-import { storedText } from "../kit/stored";
-import { ceilingOf, revised } from "../tasks/form";
+import { ceilingOf } from "../tasks/form";
+import { storedForm } from "../tasks/storedForm";
 
 /** The new-race form, as typed. A contestant that is not chosen yet is empty. */
 const blank = {
@@ -16,23 +15,11 @@ const blank = {
   contestants: [{}, {}] as Api["Entrant"][],
 };
 
-type RaceForm = typeof blank;
-
-const stored = storedText("new-race");
-
-function read(text: string): RaceForm {
-  try {
-    return { ...blank, ...JSON.parse(text) };
-  } catch {
-    return blank;
-  }
-}
-
-const change = (fields: Partial<RaceForm>) => stored.set(revised(read(stored.get()), fields));
+const { change, useForm } = storedForm("new-race", blank);
 
 /** All but the prompt is kept for the next race. */
 export function useNewRace() {
-  const form = read(useSignal(stored));
+  const form = useForm();
   const [, navigate] = useLocation();
   const capped = form.contestants.some(({ agent_id }) => !agent_id);
   const start = useMutation({
@@ -44,7 +31,7 @@ export function useNewRace() {
             working_directory: form.folder.trim(),
             check_command: form.check,
             approval_mode: form.mode,
-            budget_micros_usd: capped && form.ceiling.trim() ? ceilingOf(form.ceiling) : 0,
+            budget_micros_usd: capped ? ceilingOf(form.ceiling) : 0,
             contestants: form.contestants,
           },
         }),

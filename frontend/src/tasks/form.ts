@@ -26,20 +26,6 @@ export const blankForm = {
 
 export type TaskForm = typeof blankForm;
 
-export function readForm(stored: string): TaskForm {
-  try {
-    return { ...blankForm, ...JSON.parse(stored) };
-  } catch {
-    return blankForm;
-  }
-}
-
-/** A stored form with some fields changed. A check command runs unasked, so it does not follow the form to another folder. */
-export function revised<Form extends { folder: string; check: string }>(form: Form, fields: Partial<Form>) {
-  const moved = fields.folder !== undefined && fields.folder.trim() !== form.folder.trim();
-  return JSON.stringify({ ...form, ...(moved && { check: "" }), ...fields });
-}
-
 /** The part of a task that decides what it is allowed. */
 export function postureOf(form: TaskForm): Api["TaskDraft"] {
   const agent = form.kind === "agent_loop";
@@ -88,13 +74,14 @@ export function specOf(form: TaskForm, maxModelCalls?: number): Api["Spec"] {
         max_model_calls: maxModelCalls,
         check_command: form.mode === "qa" ? undefined : form.check.trim(),
         mcp_servers: usesServers(form) ? entriesOf(form.servers) : undefined,
-        budget_micros_usd: form.ceiling.trim() ? ceilingOf(form.ceiling) : 0,
+        budget_micros_usd: ceilingOf(form.ceiling),
       };
   }
 }
 
-/** A ceiling that cannot be read must not become no ceiling. */
+/** Blank is 0, for no ceiling. One that cannot be read must not become that. */
 export function ceilingOf(typed: string): number {
+  if (!typed.trim()) return 0;
   const micros = parseDollars(typed);
   if (!micros)
     throw new Fault(

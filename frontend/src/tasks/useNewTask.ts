@@ -1,22 +1,17 @@
 import { useMutation } from "@tanstack/react-query";
 import { useLocation } from "wouter";
 import { api, byId, data } from "../api/client";
-import { useSignal } from "../kit/signal";
-import { storedText } from "../kit/stored";
 import { useSettings } from "../settings/queries";
-import { readForm, revised, specOf, type TaskForm } from "./form";
+import { blankForm, specOf } from "./form";
+import { storedForm } from "./storedForm";
 
-const stored = storedText("new-task");
-
-function change(fields: Partial<TaskForm>) {
-  stored.set(revised(readForm(stored.get()), fields));
-}
+const { read, change, useForm } = storedForm("new-task", blankForm);
 
 export { change as changeNewTask };
 
 /** Puts a prompt in the form, after any that is waiting there. */
 export function reusePrompt(prompt: string, folder: string, projectId = "") {
-  const { text } = readForm(stored.get());
+  const { text } = read();
   change({
     kind: "agent_loop",
     folder,
@@ -27,7 +22,7 @@ export function reusePrompt(prompt: string, folder: string, projectId = "") {
 
 /** The form is stored as it is typed, and its text is cleared only once the task holds it. */
 export function useNewTask() {
-  const form = readForm(useSignal(stored));
+  const form = useForm();
   const settings = useSettings().data;
   const [, navigate] = useLocation();
   const create = useMutation({
