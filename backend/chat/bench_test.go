@@ -8,6 +8,7 @@ import (
 
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 const longChatEvents = 10_000
@@ -24,11 +25,11 @@ func longChat(b *testing.B, reads int) *rig {
 	r.say("Tell me more.")
 	// The rest are copies of that turn, since each real one would send the model the whole chat.
 	turn, facts := r.latest(), []run.Fact(nil)
-	r.check(r.store.Replay(b.Context(), turn, turn.ParentSequence, func(entry run.Entry) { facts = append(facts, entry.Fact) }))
-	for last := turn; must(r.store.Head(b.Context())) < longChatEvents; {
+	test.OK(r.t, r.store.Replay(b.Context(), turn, turn.ParentSequence, func(entry run.Entry) { facts = append(facts, entry.Fact) }))
+	for last := turn; test.Must(r.store.Head(b.Context())) < longChatEvents; {
 		origin := turn.Origin
-		origin.ID, origin.ParentID, origin.ParentSequence = run.NewID("run"), last.ID, must(r.store.Head(b.Context()))
-		last = must(r.store.StartRun(origin, 0, facts...))
+		origin.ID, origin.ParentID, origin.ParentSequence = run.NewID("run"), last.ID, test.Must(r.store.Head(b.Context()))
+		last = test.Must(r.store.StartRun(origin, 0, facts...))
 	}
 	return r
 }
@@ -41,13 +42,13 @@ func BenchmarkAChatOfTenThousandEvents(b *testing.B) {
 				b.StopTimer()
 				r.restart()
 				b.StartTimer()
-				must(json.Marshal(r.page(TimelineQuery{})))
+				test.Must(json.Marshal(r.page(TimelineQuery{})))
 			}
 		})
 		b.Run(name+"/read what is new", func(b *testing.B) {
 			after := r.page(TimelineQuery{}).Sequence
 			for b.Loop() {
-				must(json.Marshal(r.page(TimelineQuery{After: after})))
+				test.Must(json.Marshal(r.page(TimelineQuery{After: after})))
 			}
 		})
 		b.Run(name+"/take a turn", func(b *testing.B) {

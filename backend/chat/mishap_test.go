@@ -14,6 +14,7 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func TestAnEditThatCannotBeStoredLeavesTheConversationAndTheFiles(t *testing.T) {
@@ -21,16 +22,16 @@ func TestAnEditThatCannotBeStoredLeavesTheConversationAndTheFiles(t *testing.T) 
 	r := newRig(t, obey, noGates)
 	first := r.say("$ echo one > a.txt")
 	r.say("more")
-	db := must(sql.Open("sqlite", r.config.SQLitePath+"?_pragma=busy_timeout(10000)"))
+	db := test.Must(sql.Open("sqlite", r.config.SQLitePath+"?_pragma=busy_timeout(10000)"))
 	defer db.Close()
-	must(db.ExecContext(t.Context(), "CREATE TRIGGER refuse BEFORE INSERT ON chat_requests BEGIN SELECT raise(ABORT, 'refused'); END"))
+	test.Must(db.ExecContext(t.Context(), "CREATE TRIGGER refuse BEFORE INSERT ON chat_requests BEGIN SELECT raise(ABORT, 'refused'); END"))
 	edit := NewMessage{Content: "edited", Key: "k", Replaces: first.MessageID, RewindFiles: true}
-	r.is("the edit failed", errOf(r.try(edit)) != nil, "true")
-	r.is("after it", []any{r.said(), r.file("a.txt")}, "[[$ echo one > a.txt more] one\n]")
+	test.Prints(t, "the edit failed", test.Err(r.try(edit)) != nil, "true")
+	test.Prints(t, "after it", []any{r.said(), r.file("a.txt")}, "[[$ echo one > a.txt more] one\n]")
 
-	must(db.ExecContext(t.Context(), "DROP TRIGGER refuse"))
+	test.Must(db.ExecContext(t.Context(), "DROP TRIGGER refuse"))
 	r.send(edit)
-	r.is("after another try", []any{r.said(), r.file("a.txt")}, "[[edited] ]")
+	test.Prints(t, "after another try", []any{r.said(), r.file("a.txt")}, "[[edited] ]")
 }
 
 // leaving is a request whose client goes at a commit.
@@ -57,9 +58,9 @@ func TestAnEditOutlivesAWindowThatClosesAfterItsRewind(t *testing.T) {
 	r.restart() // so that the next commit is the rewind
 	_, commit := r.store.Watch().Next()
 	sent, err := r.Send(leaving{t.Context(), commit}, r.id, NewMessage{Content: "edited", Replaces: first.MessageID}, engine.Cause{})
-	r.check(err)
-	r.check(r.Await(t.Context(), sent.RunID))
-	r.is("the conversation", r.said(), "[edited]")
+	test.OK(t, err)
+	test.OK(t, r.Await(t.Context(), sent.RunID))
+	test.Prints(t, "the conversation", r.said(), "[edited]")
 }
 
 func TestAChatWhoseFolderHasGoneSaysSoAndCanStillTalkAndBeDeleted(t *testing.T) {
@@ -69,26 +70,26 @@ func TestAChatWhoseFolderHasGoneSaysSoAndCanStillTalkAndBeDeleted(t *testing.T) 
 		r.open(SessionSettings{Workspace: r.folder, WorkspaceMode: mode})
 		r.say("$ echo one > a.txt")
 		gone := r.latest().WorkspacePath
-		r.check(os.RemoveAll(gone))
+		test.OK(t, os.RemoveAll(gone))
 		if mode == run.InPlace {
-			r.refused(errOf(r.try(NewMessage{Content: "$ true"})), fault.Invalid)
+			test.Refused(t, test.Err(r.try(NewMessage{Content: "$ true"})), fault.Invalid)
 		} else {
 			r.say("$ true")
-			r.is("the failure names the copy", strings.Contains(r.latest().LastError, gone), "true")
+			test.Prints(t, "the failure names the copy", strings.Contains(r.latest().LastError, gone), "true")
 		}
 		r.send(NewMessage{Content: "talk", ToolsEnabled: new(false)})
-		r.is("without tools", r.latest().Status, "completed")
-		r.check(r.Delete(ctx, r.id, false))
+		test.Prints(t, "without tools", r.latest().Status, "completed")
+		test.OK(t, r.Delete(ctx, r.id, false))
 	}
 }
 
 func TestABusyChatIsNeitherArchivedNorDeleted(t *testing.T) {
 	t.Parallel()
 	r, ctx := newRig(t, obey), t.Context()
-	must(r.try(NewMessage{Content: "$ true"}))
+	test.Must(r.try(NewMessage{Content: "$ true"}))
 	r.until(run.Awaiting)
-	r.refused(r.Label(ctx, r.id, SessionLabels{Archived: new(true)}), fault.Busy)
-	r.refused(r.Delete(ctx, r.id, true), fault.Busy)
+	test.Refused(t, r.Label(ctx, r.id, SessionLabels{Archived: new(true)}), fault.Busy)
+	test.Refused(t, r.Delete(ctx, r.id, true), fault.Busy)
 	r.answer("approve")
 	r.until(run.Completed)
 }
@@ -96,24 +97,24 @@ func TestABusyChatIsNeitherArchivedNorDeleted(t *testing.T) {
 func TestRTKIsUsedOnlyByTheChatThatAsksForIt(t *testing.T) {
 	tools := t.TempDir()
 	r := newRig(t, obey, noGates)
-	r.check(os.WriteFile(filepath.Join(tools, "rtk"), []byte("#!/bin/sh\necho \"shortened: $*\"\n"), 0o700)) //nolint:gosec // a program
+	test.OK(t, os.WriteFile(filepath.Join(tools, "rtk"), []byte("#!/bin/sh\necho \"shortened: $*\"\n"), 0o700)) //nolint:gosec // a program
 	t.Setenv("PATH", tools+string(os.PathListSeparator)+os.Getenv("PATH"))
 	shortened := func(on bool) bool {
-		r.check(r.Configure(t.Context(), r.id, SessionSettings{RTK: &on}))
+		test.OK(t, r.Configure(t.Context(), r.id, SessionSettings{RTK: &on}))
 		r.say("$ ls")
 		return strings.Contains(r.model.Latest().Last(), "shortened: ")
 	}
-	r.is("off, on and off again", []bool{shortened(false), shortened(true), shortened(false)}, "[false true false]")
+	test.Prints(t, "off, on and off again", []bool{shortened(false), shortened(true), shortened(false)}, "[false true false]")
 }
 
 func TestSearchFindsAnyRunOfTextThatHasNoSpaces(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, obey)
 	r.say("请用React修复数据库连接，ユーザーIDも。Déjà")
-	r.is("in a title", r.found("数据库"), "[title:请用React修复<数据库>连接，ユーザーIDも。Déjà]")
-	r.check(r.Label(t.Context(), r.id, SessionLabels{Title: new("Work")}))
-	r.is("in a message", r.found("连接 reac id deja"), "[answer:Heard: 请用<React>修复数据库<连接>，ユーザー<ID>も。<Déjà>]")
-	r.is("out of order", r.found("库据"), "[]")
+	test.Prints(t, "in a title", r.found("数据库"), "[title:请用React修复<数据库>连接，ユーザーIDも。Déjà]")
+	test.OK(t, r.Label(t.Context(), r.id, SessionLabels{Title: new("Work")}))
+	test.Prints(t, "in a message", r.found("连接 reac id deja"), "[answer:Heard: 请用<React>修复数据库<连接>，ユーザー<ID>も。<Déjà>]")
+	test.Prints(t, "out of order", r.found("库据"), "[]")
 }
 
 func TestTerminalsAndPortsAreAnnouncedAfterTheirTurn(t *testing.T) {
@@ -122,10 +123,10 @@ func TestTerminalsAndPortsAreAnnouncedAfterTheirTurn(t *testing.T) {
 	const server = `import socket; input(); s = socket.create_server(('127.0.0.1', 0)); input()`
 	r := newRig(t, mock.Script(mock.Calls(mock.Call{Name: "terminal_open", Arguments: `{"command":"python3","args":["-c","` + server + `"]}`}), mock.Reply{Text: "Up."}), noGates)
 	id := r.say("serve").RunID
-	terminal := must(r.engine.Terminal(id, r.engine.Terminals(id)[0].ID))
+	terminal := test.Must(r.engine.Terminal(id, r.engine.Terminals(id)[0].ID))
 	announced := func(what string, cause func() error, holds func() bool) {
 		watcher := r.store.Watch()
-		r.check(cause())
+		test.OK(t, cause())
 		for late := time.After(time.Minute); ; {
 			changed, commit := watcher.Next()
 			if slices.Contains(changed, engine.TopicTerminals) && holds() {
@@ -139,7 +140,7 @@ func TestTerminalsAndPortsAreAnnouncedAfterTheirTurn(t *testing.T) {
 		}
 	}
 	enter := func() error { return terminal.Write("\n") }
-	announced("the port", enter, func() bool { return len(must(r.engine.Ports(id))) == 1 })
+	announced("the port", enter, func() bool { return len(test.Must(r.engine.Ports(id))) == 1 })
 	announced("the exit", enter, func() bool { return !terminal.State().Running })
 	announced("the closing", func() error { return r.Shut(t.Context(), r.id) }, func() bool { return len(r.engine.Terminals(id)) == 0 })
 }

@@ -9,15 +9,12 @@ import (
 	"testing"
 
 	"hecate/backend/attachment"
-	"hecate/backend/config"
 	"hecate/backend/engine"
-	"hecate/backend/fault"
-	"hecate/backend/gateway"
 	"hecate/backend/mock"
 	"hecate/backend/run"
 	"hecate/backend/sandbox"
-	"hecate/backend/secret"
-	"hecate/backend/store"
+	"hecate/backend/test"
+	"hecate/backend/testbed"
 )
 
 func TestMain(m *testing.M) {
@@ -49,7 +46,7 @@ func obey(r mock.Request) mock.Reply {
 func newRig(t testing.TB, answer func(mock.Request) mock.Reply, environ ...string) *rig {
 	r := &rig{t: t, model: mock.New(t, answer), folder: t.TempDir()}
 	r.environ = slices.Concat(r.model.Env(), []string{"HECATE_DATA_DIR=" + t.TempDir()}, environ)
-	r.check(os.WriteFile(filepath.Join(r.folder, "notes.txt"), []byte("the notes\n"), 0o600))
+	test.OK(t, os.WriteFile(filepath.Join(r.folder, "notes.txt"), []byte("the notes\n"), 0o600))
 	r.boot()
 	t.Cleanup(func() { r.shut(r.engine.Quit) })
 	r.open(SessionSettings{Workspace: r.folder})
@@ -59,7 +56,7 @@ func newRig(t testing.TB, answer func(mock.Request) mock.Reply, environ ...strin
 // open makes a new chat the rig's.
 func (r *rig) open(s SessionSettings) {
 	s.Provider, s.Model = new("mock"), new("coder")
-	r.id = must(r.Create(r.t.Context(), NewSession{SessionSettings: s}))
+	r.id = test.Must(r.Create(r.t.Context(), NewSession{SessionSettings: s}))
 }
 
 func (r *rig) isolated() *rig {
@@ -67,52 +64,17 @@ func (r *rig) isolated() *rig {
 	return r
 }
 
-// must stops the tests where a step that is not under test fails.
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func errOf[T any](_ T, err error) error { return err }
-
-func (r *rig) check(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
-}
-
-func (r *rig) is(what string, got any, want string) {
-	r.t.Helper()
-	if fmt.Sprint(got) != want {
-		r.t.Errorf("%s: got %v, want %s", what, got, want)
-	}
-}
-
-func (r *rig) refused(err error, kind fault.Kind) {
-	r.t.Helper()
-	if !fault.Is(err, kind) || fault.Of(err).Remedy == "" {
-		r.t.Errorf("got %v, want %s with a remedy", err, kind)
-	}
-}
-
 func (r *rig) boot() {
-	ctx, keys := r.t.Context(), secret.New("")
-	env := must(config.Read(r.environ))
-	db := must(store.Open(ctx, env.SQLitePath, env.BackupDir()))
-	cfg := config.New(env, config.Defaults(), func(config.Settings) error { return nil })
-	models := must(gateway.New(ctx, db, cfg, keys, nil))
-	runs := must(engine.New(ctx, db, cfg, keys, models))
-	r.Chats = must(New(ctx, db, cfg, runs, models, must(attachment.New(ctx, db, models))))
-	r.check(runs.Recover(ctx))
+	ctx, b := r.t.Context(), testbed.Open(r.t, r.environ)
+	runs := test.Must(engine.New(ctx, b.Store, b.Config, b.Keys, b.Gateway))
+	r.Chats = test.Must(New(ctx, b.Store, b.Config, runs, b.Gateway, test.Must(attachment.New(ctx, b.Store, b.Gateway))))
+	test.OK(r.t, runs.Recover(ctx))
 }
 
 func (r *rig) shut(how func() error) {
-	r.check(how())
-	r.check(r.gateway.Close())
-	r.check(r.store.Close())
+	test.OK(r.t, how())
+	test.OK(r.t, r.gateway.Close())
+	test.OK(r.t, r.store.Close())
 }
 
 // restart leaves live runs as a crash does.
@@ -129,39 +91,34 @@ func (r *rig) try(m NewMessage) (MessageRequest, error) {
 func (r *rig) send(m NewMessage) MessageRequest {
 	r.t.Helper()
 	sent, err := r.try(m)
-	r.check(err)
-	r.check(r.Await(r.t.Context(), sent.RunID))
+	test.OK(r.t, err)
+	test.OK(r.t, r.Await(r.t.Context(), sent.RunID))
 	return sent
 }
 
 func (r *rig) say(text string) MessageRequest { return r.send(NewMessage{Content: text}) }
 
-func (r *rig) latest() run.Run { return must(r.store.Chat(r.t.Context(), r.id)).Latest }
+func (r *rig) latest() run.Run { return test.Must(r.store.Chat(r.t.Context(), r.id)).Latest }
 
 func (r *rig) until(status run.Status) run.Run {
 	r.t.Helper()
-	for watcher := r.store.Watch(); ; {
-		_, commit := watcher.Next()
-		latest := r.latest()
-		if latest.Status == status {
-			return latest
-		} else if latest.Status.Ended() {
-			r.t.Fatalf("the turn is %s, not %s: %s", latest.Status, status, latest.LastError)
-		}
-		<-commit
+	latest := testbed.Until(r.t, r.store, r.latest, func(now run.Run) bool { return now.Status == status || now.Status.Ended() })
+	if latest.Status != status {
+		r.t.Fatalf("the turn is %s, not %s: %s", latest.Status, status, latest.LastError)
 	}
+	return latest
 }
 
 func (r *rig) answer(decision string) {
-	approval := must(r.store.Approval(r.t.Context(), r.until(run.Awaiting).PendingApproval))
-	must(r.engine.Resolve(r.t.Context(), approval, engine.Answer{Decision: decision}))
+	approval := test.Must(r.store.Approval(r.t.Context(), r.until(run.Awaiting).PendingApproval))
+	test.Must(r.engine.Resolve(r.t.Context(), approval, engine.Answer{Decision: decision}))
 }
 
 // read also holds the count that lists show to the messages.
 func (r *rig) read() Session {
 	r.t.Helper()
-	s := must(r.Read(r.t.Context(), r.id, true))
-	r.is("the listed count of messages", must(r.Get(r.t.Context(), r.id)).MessageCount, fmt.Sprint(len(s.Messages)))
+	s := test.Must(r.Read(r.t.Context(), r.id, true))
+	test.Prints(r.t, "the listed count of messages", test.Must(r.Get(r.t.Context(), r.id)).MessageCount, fmt.Sprint(len(s.Messages)))
 	return s
 }
 
@@ -176,7 +133,7 @@ func (r *rig) said() (texts []string) {
 }
 
 func (r *rig) file(name string) string {
-	text, _ := os.ReadFile(filepath.Join(must(r.Get(r.t.Context(), r.id)).Workspace, name))
+	text, _ := os.ReadFile(filepath.Join(test.Must(r.Get(r.t.Context(), r.id)).Workspace, name))
 	return string(text)
 }
 
@@ -184,7 +141,7 @@ func (r *rig) page(q TimelineQuery) TimelinePage {
 	if q.Limit == 0 {
 		q.Limit = 100
 	}
-	return must(r.Timeline(r.t.Context(), r.id, q))
+	return test.Must(r.Timeline(r.t.Context(), r.id, q))
 }
 
 func roles(request mock.Request) (roles []string) {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"hecate/backend/snip"
 	"hecate/backend/store"
 )
 
@@ -91,7 +92,7 @@ func matches(text []rune, wanted []string) []bool {
 }
 
 func snippet(whole string, wanted []string) (parts []SnippetPart) {
-	text := []rune(strings.Join(strings.Fields(whole), " "))
+	text := []rune(snip.Flat(whole))
 	found := matches(text, wanted)
 	first := max(slices.Index(found, true), 0)
 	start := max(first-snippetLead, 0)

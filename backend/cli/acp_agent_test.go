@@ -21,6 +21,7 @@ import (
 	"hecate/backend/mock"
 	"hecate/backend/run"
 	"hecate/backend/store"
+	"hecate/backend/test"
 )
 
 // obedient does what the last prompt names, and then says that it is done.
@@ -76,13 +77,13 @@ func TestAnEditorApprovesAnEditAndLoadsItsSessionAgain(t *testing.T) {
 	e.saw("Allow 2 steps", `"newText":"1\n"`, "two.txt", `"status":"failed"`)
 	e.ends(e.prompt(id, "fail"), "bad key")
 	e.ends(e.prompt(id, "look", acp.AudioBlock("AA==", "audio/wav")), "no sound")
-	must(e.agent.SetSessionMode(t.Context(), acp.SetSessionModeRequest{SessionId: id, ModeId: "auto"}))
-	must(e.agent.SetSessionConfigOption(t.Context(), acp.SetSessionConfigOptionRequest{ValueId: &acp.SetSessionConfigOptionValueId{SessionId: id, ConfigId: "model", Value: "mock/other"}}))
+	test.Must(e.agent.SetSessionMode(t.Context(), acp.SetSessionModeRequest{SessionId: id, ModeId: "auto"}))
+	test.Must(e.agent.SetSessionConfigOption(t.Context(), acp.SetSessionConfigOptionRequest{ValueId: &acp.SetSessionConfigOptionValueId{SessionId: id, ConfigId: "model", Value: "mock/other"}}))
 	e.quit()
 
 	e = m.editor()
-	listed := must(e.agent.ListSessions(t.Context(), acp.ListSessionsRequest{Cwd: &m.folder})).Sessions
-	elsewhere := must(e.agent.ListSessions(t.Context(), acp.ListSessionsRequest{Cwd: new(t.TempDir())})).Sessions
+	listed := test.Must(e.agent.ListSessions(t.Context(), acp.ListSessionsRequest{Cwd: &m.folder})).Sessions
+	elsewhere := test.Must(e.agent.ListSessions(t.Context(), acp.ListSessionsRequest{Cwd: new(t.TempDir())})).Sessions
 	if len(listed) != 1 || listed[0].SessionId != id || len(elsewhere) > 0 {
 		t.Fatalf("the folder has %+v, and another %+v", listed, elsewhere)
 	}
@@ -93,8 +94,8 @@ func TestAnEditorApprovesAnEditAndLoadsItsSessionAgain(t *testing.T) {
 		t.Errorf("b.txt holds %q after %s", m.read("b.txt"), last.Body)
 	}
 	s := m.serve()
-	task := must(client.Get[[]run.Task](t.Context(), s.Client, "/tasks"))[0]
-	if changes := must(client.Get[checkpoint.Changes](t.Context(), s.Client, client.RunPath(task.ID, task.LatestRunID)+"/changes")); len(changes.Files) != 2 {
+	task := test.Must(client.Get[[]run.Task](t.Context(), s.Client, "/tasks"))[0]
+	if changes := test.Must(client.Get[checkpoint.Changes](t.Context(), s.Client, client.RunPath(task.ID, task.LatestRunID)+"/changes")); len(changes.Files) != 2 {
 		t.Errorf("the checkpoints hold %+v", changes.Files)
 	}
 }
@@ -136,8 +137,8 @@ func TestTheAppAndTheEditorShareATurnThroughEitherOnesExit(t *testing.T) {
 	id := e.newSession()
 	turn := e.prompt(id, "run echo x >> log; sleep 600")
 	asked := e.question(turn)
-	q := must(client.Get[[]store.Question](t.Context(), s.Client, "/approvals?status=pending"))[0]
-	must(post[run.Approval](s, client.ApprovalPath(q.TaskID, q.ID)+"/resolve", engine.Answer{Decision: "approve"}))
+	q := test.Must(client.Get[[]store.Question](t.Context(), s.Client, "/approvals?status=pending"))[0]
+	test.Must(post[run.Approval](s, client.ApprovalPath(q.TaskID, q.ID)+"/resolve", engine.Answer{Decision: "approve"}))
 	asked.choose(acp.PermissionOptionKindRejectOnce) // too late
 	eventually(t, func() bool { return m.read("log") != "" })
 	s.kill()
@@ -163,7 +164,7 @@ func TestQuittingTheAppStopsTheTurnAndLeavesTheSession(t *testing.T) {
 	id := e.newSession()
 	turn := e.prompt(id, "hang")
 	eventually(t, func() bool { return len(m.model.Requests()) == 1 })
-	must(post[struct{}](s, "/system/shutdown", nil))
+	test.Must(post[struct{}](s, "/system/shutdown", nil))
 	e.ends(turn, "cancelled")
 	e.ends(e.prompt(id, "hello"), "end_turn")
 	e.saw("Hecate was closed", "Hello.")
@@ -189,7 +190,7 @@ func TestAnEditorsImageReachesTheModelAndItsThoughtsComeBack(t *testing.T) {
 	requests := make(chan string, 1)
 	seeing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPost {
-			requests <- string(must(io.ReadAll(r.Body)))
+			requests <- string(test.Must(io.ReadAll(r.Body)))
 			w.Header().Set("Content-Type", "text/event-stream")
 			_, _ = io.WriteString(w, `data: {"choices":[{"delta":{"reasoning_content":"It is dark.","content":"Black."},"finish_reason":"stop"}]}`+"\n\ndata: [DONE]\n\n")
 		}

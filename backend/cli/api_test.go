@@ -13,13 +13,14 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func TestTheWalkThroughInTheManualWorksAsWritten(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, mock.Script(writes("NOTES.md", "hello\n")))
 	script := ""
-	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(must(os.ReadFile("../../docs/api.md"))), -1) {
+	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(test.Must(os.ReadFile("../../docs/api.md"))), -1) {
 		script += block[1]
 	}
 	shell := *m
@@ -37,21 +38,21 @@ func TestPagesOfAListAddUpToTheWholeList(t *testing.T) {
 	r := s.begin(m.inPlace())
 	for range 3 {
 		asked := s.reaches(r, run.Awaiting).PendingApproval
-		must(post[run.Approval](s, client.ApprovalPath(r.TaskID, asked)+"/resolve", engine.Answer{Decision: "approve"}))
+		test.Must(post[run.Approval](s, client.ApprovalPath(r.TaskID, asked)+"/resolve", engine.Answer{Decision: "approve"}))
 	}
 	last := s.reaches(r, run.Completed)
 	for range 2 {
-		last = s.reaches(must(post[run.Run](s, runPath(last)+"/continue", map[string]string{"prompt": "more"})), run.Completed)
-		must(post[run.Task](s, "/tasks", m.inPlace()))
+		last = s.reaches(test.Must(post[run.Run](s, runPath(last)+"/continue", map[string]string{"prompt": "more"})), run.Completed)
+		test.Must(post[run.Task](s, "/tasks", m.inPlace()))
 	}
 	type entry struct{ ID, Path string }
-	task := taskPath(r.TaskID)
+	task := client.TaskPath(r.TaskID)
 	for _, path := range []string{"/tasks", "/approvals", "/usage/events", task + "/runs", task + "/approvals", task + "/artifacts",
 		runPath(r) + "/steps", runPath(r) + "/artifacts", runPath(r) + "/patches", runPath(r) + "/activity"} {
-		whole := must(client.Get[[]entry](t.Context(), s.Client, path))
+		whole := test.Must(client.Get[[]entry](t.Context(), s.Client, path))
 		var joined []entry
 		for pages, cursor := 0, ""; (pages == 0 || cursor != "") && pages <= len(whole); pages++ {
-			page := must(client.Page[entry](t.Context(), s.Client, fmt.Sprint(path, "?limit=2&cursor=", cursor)))
+			page := test.Must(client.Page[entry](t.Context(), s.Client, fmt.Sprint(path, "?limit=2&cursor=", cursor)))
 			if joined, cursor = append(joined, page.Data...), page.Next; len(page.Data) > 2 || len(page.Data) == 0 {
 				t.Errorf("%s gave a page of %d", path, len(page.Data))
 			}

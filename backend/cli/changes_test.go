@@ -10,6 +10,7 @@ import (
 	"hecate/backend/engine"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func TestACommandCutOffByAKillShowsWhatItDidAndCanBeRewound(t *testing.T) {
@@ -19,13 +20,13 @@ func TestACommandCutOffByAKillShowsWhatItDidAndCanBeRewound(t *testing.T) {
 	s := m.serve()
 	r := s.begin(run.Spec{Prompt: "Go.", WorkingDirectory: m.folder, WorkspaceMode: run.InPlace, Provider: "mock", Model: "coder"})
 	eventually(t, func() bool { return m.read(name) != "" })
-	if live := must(client.Get[checkpoint.Changes](t.Context(), s.Client, runPath(r)+"/changes")); len(live.Files) != 1 || len(live.Own) != 0 {
+	if live := test.Must(client.Get[checkpoint.Changes](t.Context(), s.Client, runPath(r)+"/changes")); len(live.Files) != 1 || len(live.Own) != 0 {
 		t.Errorf("while the command runs, the changes are %+v", live)
 	}
 	s.kill()
 	s = m.serve()
 	s.reaches(r, run.Completed)
-	items := must(client.Get[api.Timeline](t.Context(), s.Client, runPath(r)+"/timeline")).Items
+	items := test.Must(client.Get[api.Timeline](t.Context(), s.Client, runPath(r)+"/timeline")).Items
 	cut := items[slices.IndexFunc(items, func(item run.Item) bool { return item.Call != nil })]
 	if cut.Call.Status != run.OutcomeUnknown || cut.Files == nil || cut.Files.Count != 1 {
 		t.Fatalf("the call is %+v, and changed %+v", cut.Call, cut.Files)

@@ -20,6 +20,7 @@ import (
 	"hecate/backend/mock"
 	"hecate/backend/run"
 	"hecate/backend/store"
+	"hecate/backend/test"
 )
 
 const (
@@ -64,14 +65,14 @@ func (p *promises) work(m *machine, s *server, startMore bool) {
 		if startMore && live < runsAtOnce {
 			if task, err := post[run.Task](s, "/tasks", m.inPlace()); err == nil {
 				p.tasks = append(p.tasks, task.ID)
-				if r, err := post[run.Run](s, taskPath(task.ID)+"/start", nil); err == nil {
+				if r, err := post[run.Run](s, client.TaskPath(task.ID)+"/start", nil); err == nil {
 					p.runs = append(p.runs, r)
 				}
 			}
 		}
 		inbox, _ := client.Get[[]store.Question](m.t.Context(), s.Client, "/approvals?status=pending")
 		for _, q := range inbox {
-			if a, err := post[run.Approval](s, taskPath(q.TaskID)+"/approvals/"+q.ID+"/resolve", engine.Answer{Decision: "approve"}); err == nil {
+			if a, err := post[run.Approval](s, client.TaskPath(q.TaskID)+"/approvals/"+q.ID+"/resolve", engine.Answer{Decision: "approve"}); err == nil {
 				p.approvals = append(p.approvals, a)
 			}
 		}
@@ -111,7 +112,7 @@ func TestCrashesRepeatNothingAndLoseNothing(t *testing.T) {
 	promised.audit(m, s)
 	s.kill()
 
-	db, verdict := must(sql.Open("sqlite", filepath.Join(m.data, "hecate.db"))), ""
+	db, verdict := test.Must(sql.Open("sqlite", filepath.Join(m.data, "hecate.db"))), ""
 	defer db.Close()
 	if err := db.QueryRow("PRAGMA integrity_check").Scan(&verdict); err != nil || verdict != "ok" {
 		t.Errorf("the integrity check says %q, %v", verdict, err)
@@ -119,7 +120,7 @@ func TestCrashesRepeatNothingAndLoseNothing(t *testing.T) {
 }
 
 func survivors() int {
-	return len(slices.DeleteFunc(must(filepath.Glob("/proc/[0-9]*/cmdline")), func(path string) bool {
+	return len(slices.DeleteFunc(test.Must(filepath.Glob("/proc/[0-9]*/cmdline")), func(path string) bool {
 		line, _ := os.ReadFile(path)
 		return string(line) != "sleep\x0086401\x00"
 	}))
@@ -127,7 +128,7 @@ func survivors() int {
 
 func (p *promises) audit(m *machine, s *server) {
 	t, marks := m.t, map[string]int{}
-	for _, log := range must(filepath.Glob(filepath.Join(m.folder, "*.log"))) {
+	for _, log := range test.Must(filepath.Glob(filepath.Join(m.folder, "*.log"))) {
 		for mark := range strings.FieldsSeq(m.read(filepath.Base(log))) {
 			if marks[mark]++; marks[mark] > 1 {
 				t.Errorf("%s happened twice", mark)
@@ -135,7 +136,7 @@ func (p *promises) audit(m *machine, s *server) {
 		}
 	}
 	for _, a := range p.approvals {
-		if now, err := client.Get[run.Approval](t.Context(), s.Client, taskPath(a.TaskID)+"/approvals/"+a.ID); err != nil || now.Status != run.Approved {
+		if now, err := client.Get[run.Approval](t.Context(), s.Client, client.TaskPath(a.TaskID)+"/approvals/"+a.ID); err != nil || now.Status != run.Approved {
 			t.Errorf("approval %s is now %s, %v", a.ID, now.Status, err)
 		}
 	}
@@ -144,8 +145,8 @@ func (p *promises) audit(m *machine, s *server) {
 	}
 	effects, unknown := len(marks), 0
 	for _, id := range p.tasks {
-		for _, r := range must(client.Get[[]run.Run](t.Context(), s.Client, taskPath(id)+"/runs")) {
-			for _, step := range must(client.Get[[]run.Step](t.Context(), s.Client, runPath(r)+"/steps")) {
+		for _, r := range test.Must(client.Get[[]run.Run](t.Context(), s.Client, client.TaskPath(id)+"/runs")) {
+			for _, step := range test.Must(client.Get[[]run.Step](t.Context(), s.Client, runPath(r)+"/steps")) {
 				switch mark := step.Input.CallID; {
 				case step.ErrorKind == run.OutcomeUnknown:
 					unknown++

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	acp "github.com/coder/acp-go-sdk"
+
+	"hecate/backend/test"
 )
 
 // editor is an ACP client with `hecate acp serve` as its agent.
@@ -37,7 +39,7 @@ type permission struct {
 func (m *machine) editor() *editor {
 	e := &editor{machine: m, cmd: m.command("acp", "serve"), asked: make(chan permission, 8), over: make(chan struct{})}
 	e.cmd.Stderr = m.t.Output()
-	in, out := must(e.cmd.StdinPipe()), must(e.cmd.StdoutPipe())
+	in, out := test.Must(e.cmd.StdinPipe()), test.Must(e.cmd.StdoutPipe())
 	if err := e.cmd.Start(); err != nil {
 		m.t.Fatal(err)
 	}
@@ -61,7 +63,7 @@ func (m *machine) editor() *editor {
 		_ = e.cmd.Wait()
 	})
 	e.in, e.agent = in, acp.NewClientSideConnection(e, in, checked)
-	must(e.agent.Initialize(m.t.Context(), acp.InitializeRequest{ProtocolVersion: acp.ProtocolVersionNumber}))
+	test.Must(e.agent.Initialize(m.t.Context(), acp.InitializeRequest{ProtocolVersion: acp.ProtocolVersionNumber}))
 	return e
 }
 
@@ -96,11 +98,11 @@ func (p permission) choose(kind acp.PermissionOptionKind) {
 }
 
 func (e *editor) newSession(servers ...acp.McpServer) acp.SessionId {
-	return must(e.agent.NewSession(e.t.Context(), acp.NewSessionRequest{Cwd: e.folder, McpServers: append([]acp.McpServer{}, servers...)})).SessionId
+	return test.Must(e.agent.NewSession(e.t.Context(), acp.NewSessionRequest{Cwd: e.folder, McpServers: append([]acp.McpServer{}, servers...)})).SessionId
 }
 
 func (e *editor) load(id acp.SessionId) acp.LoadSessionResponse {
-	return must(e.agent.LoadSession(e.t.Context(), acp.LoadSessionRequest{SessionId: id, Cwd: e.folder, McpServers: []acp.McpServer{}}))
+	return test.Must(e.agent.LoadSession(e.t.Context(), acp.LoadSessionRequest{SessionId: id, Cwd: e.folder, McpServers: []acp.McpServer{}}))
 }
 
 // prompt gives the stop reason, or the error's text, once the turn has ended.

@@ -11,6 +11,7 @@ import (
 	"hecate/backend/chat"
 	"hecate/backend/client"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func TestAnExternalAgentsRequestIsShownWholeAndAnsweredAtTheTerminal(t *testing.T) {
@@ -23,12 +24,12 @@ func TestAnExternalAgentsRequestIsShownWholeAndAnsweredAtTheTerminal(t *testing.
 		t.Fatal(err)
 	}
 	s := m.serve()
-	agent := must(post[acp.Agent](s, "/agent-adapters", acp.AgentSpec{Name: "Peer", Command: "node", Args: []string{must(filepath.Abs("../acp/testdata/peer.mjs")), dir}}))
-	path := "/chat/sessions/" + must(post[chat.Session](s, "/chat/sessions", chat.NewSession{AgentID: agent.ID, SessionSettings: chat.SessionSettings{Workspace: m.folder}})).ID
-	if set := must(post[chat.Session](s, path+"/config-options/mode", map[string]string{"value": "code"})); set.ConfigOptions["mode"] != "code" || set.AgentInfo.Name != "peer" {
+	agent := test.Must(post[acp.Agent](s, "/agent-adapters", acp.AgentSpec{Name: "Peer", Command: "node", Args: []string{test.Must(filepath.Abs("../acp/testdata/peer.mjs")), dir}}))
+	path := "/chat/sessions/" + test.Must(post[chat.Session](s, "/chat/sessions", chat.NewSession{AgentID: agent.ID, SessionSettings: chat.SessionSettings{Workspace: m.folder}})).ID
+	if set := test.Must(post[chat.Session](s, path+"/config-options/mode", map[string]string{"value": "code"})); set.ConfigOptions["mode"] != "code" || set.AgentInfo.Name != "peer" {
 		t.Errorf("the chat is %+v", set)
 	}
-	sent := must(post[chat.Session](s, path+"/messages?wait=false", chat.NewMessage{Content: "Go"}))
+	sent := test.Must(post[chat.Session](s, path+"/messages?wait=false", chat.NewMessage{Content: "Go"}))
 	r := s.reaches(run.Run{Origin: run.Origin{ID: sent.LatestRunID, TaskID: sent.TaskID}}, run.Awaiting)
 	m.hecate("", "approvals", "show", r.PendingApproval).wants(t, 0, "$ make", "./odd", "outside Hecate's sandbox", "--option yes answers: Always")
 	m.hecate("", "approvals", "approve", r.PendingApproval).wants(t, 2, "--option")
@@ -42,20 +43,20 @@ func TestAnEditorsSessionIsListedOnlyOnceItIsUsed(t *testing.T) {
 	s := m.serve()
 	chats := func(query string, want int) {
 		t.Helper()
-		if list := must(client.Get[[]chat.SessionSummary](t.Context(), s.Client, "/chat/sessions"+query)); len(list) != want {
+		if list := test.Must(client.Get[[]chat.SessionSummary](t.Context(), s.Client, "/chat/sessions"+query)); len(list) != want {
 			t.Fatalf("want %d chats, got %+v", want, list)
 		}
 	}
 	e := m.editor()
 	used, closed := e.newSession(), e.newSession()
-	must(e.agent.CloseSession(t.Context(), sdk.CloseSessionRequest{SessionId: closed}))
+	test.Must(e.agent.CloseSession(t.Context(), sdk.CloseSessionRequest{SessionId: closed}))
 	e.quit()
 	chats("", 0)
 	chats("?archived=any", 1)
 	e = m.editor()
 	e.load(used)
 	e.ends(e.prompt(used, "hello"), "end_turn")
-	must(e.agent.CloseSession(t.Context(), sdk.CloseSessionRequest{SessionId: used}))
+	test.Must(e.agent.CloseSession(t.Context(), sdk.CloseSessionRequest{SessionId: used}))
 	e.quit()
 	chats("", 1)
 }

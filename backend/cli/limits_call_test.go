@@ -12,6 +12,7 @@ import (
 	"hecate/backend/chat"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 // argument holds a tool to a limit. In the pattern, {text} and {list} are as in filled.
@@ -142,14 +143,14 @@ func callCases() cases {
 
 // turn sends a message, and sees its run to the end.
 func (t trial) turn(talk string, message chat.NewMessage) run.Run {
-	sent := must(post[chat.Session](t.server, talk+"/messages?wait=false", message))
+	sent := test.Must(post[chat.Session](t.server, talk+"/messages?wait=false", message))
 	return t.settle(run.Run{Origin: run.Origin{ID: sent.LatestRunID, TaskID: sent.TaskID}})
 }
 
 // own makes the site a provider, and gives its id.
 func (t trial) own(protocol string) string {
 	name := run.NewID("own")
-	return must(post[struct{ ID string }](t.server, "/settings/providers",
+	return test.Must(post[struct{ ID string }](t.server, "/settings/providers",
 		fields{"name": name, "base_url": t.site + "/" + name + "/v1", "protocol": protocol, "models": []string{"coder"}})).ID
 }
 
@@ -214,7 +215,7 @@ func modelCases() cases {
 			} {
 				t.serves(func(w http.ResponseWriter, _ *http.Request) { list(w) })
 				name := run.NewID("own")
-				must(post[any](t.server, "/settings/providers", fields{"name": name, "base_url": t.site + "/" + name + "/v1"}))
+				test.Must(post[any](t.server, "/settings/providers", fields{"name": name, "base_url": t.site + "/" + name + "/v1"}))
 				t.says(t.get("/providers/status"), words, "Name the ones")
 			}
 		},

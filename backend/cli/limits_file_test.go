@@ -14,6 +14,7 @@ import (
 
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 const gigabyte = 1 << 30
@@ -23,7 +24,7 @@ var terminalID = regexp.MustCompile(`term_\w+`)
 func (t trial) git(args ...string) {
 	cmd := exec.CommandContext(t.Context(), "git", append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com"}, args...)...)
 	cmd.Dir, cmd.Env = t.folder, t.environ
-	must(cmd.Output())
+	test.Must(cmd.Output())
 }
 
 // many makes files that are all links to a few, which is several times quicker.
@@ -89,7 +90,7 @@ func fileCases() cases {
 		return "---\nname: a\ndescription: " + description + "\n---\n" + body
 	}
 	project := func(t trial) string {
-		return "/projects/" + must(post[struct{ ID string }](t.server, "/projects", fields{"workspace_path": t.folder, "name": run.NewID("p")})).ID
+		return "/projects/" + test.Must(post[struct{ ID string }](t.server, "/projects", fields{"workspace_path": t.folder, "name": run.NewID("p")})).ID
 	}
 	return cases{
 		"`CLAUDE.md` or `AGENTS.md`": func(t trial) {
@@ -180,7 +181,7 @@ func fileCases() cases {
 			var kept strings.Builder
 			for _, event := range fetch[[]run.Event](t, "/events?limit=500&event_type=tool.shell.output_chunk&task_id="+r.TaskID) {
 				var chunk run.ShellOutput
-				must(0, json.Unmarshal(event.Data, &chunk))
+				test.Must(0, json.Unmarshal(event.Data, &chunk))
 				kept.WriteString(chunk.Data)
 			}
 			t.cut(kept.String(), t.n(0), "The end.")
@@ -198,9 +199,9 @@ func fileCases() cases {
 		},
 		"A terminal's kept output": func(t trial) {
 			for i, asked := range []int{0, gigabyte} {
-				path := "/terminals/" + must(post[struct{ ID string }](t.server, "/terminals",
+				path := "/terminals/" + test.Must(post[struct{ ID string }](t.server, "/terminals",
 					fields{"workspace": t.folder, "command": "head -c 8M /dev/zero | tr '\\0' a; echo The end.", "output_byte_limit": asked})).ID
-				must(post[any](t.server, path+"/wait", fields{}))
+				test.Must(post[any](t.server, path+"/wait", fields{}))
 				t.cut(fetch[struct{ Output string }](t, path+"/output").Output, t.n(i), "The end.")
 			}
 		},

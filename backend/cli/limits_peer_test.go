@@ -16,6 +16,7 @@ import (
 	"hecate/backend/chat"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func (t trial) page(kind, start, piece string) {
@@ -31,7 +32,7 @@ func (t trial) page(kind, start, piece string) {
 // browse uses a tool under a work policy that grants the site.
 func (t trial) browse(tool, arguments string) string {
 	spec := t.inPlace()
-	spec.PresetID = must(post[run.Preset](t.server, "/agent-presets", fields{"name": run.NewID("web"), "tools_enabled": true, "network_allowed": true,
+	spec.PresetID = test.Must(post[run.Preset](t.server, "/agent-presets", fields{"name": run.NewID("web"), "tools_enabled": true, "network_allowed": true,
 		"browser_allowed": true, "browser_interactions_allowed": true, "browser_allowed_origins": []string{t.site}})).ID
 	return t.attempt(spec, mock.Call{Name: tool, Arguments: strings.ReplaceAll(arguments, "{site}", t.site)})[0]
 }
@@ -162,14 +163,14 @@ type listedTools struct {
 }
 
 func (t trial) listMCP(list string) listedTools {
-	return must(post[listedTools](t.server, "/mcp/probe", t.mcpProgram(list, "true")))
+	return test.Must(post[listedTools](t.server, "/mcp/probe", t.mcpProgram(list, "true")))
 }
 
 // external gives the run of an agent that takes a prompt with these commands.
 func (t trial) external(commands string) run.Run {
-	agent := must(post[acp.Agent](t.server, "/agent-adapters", acp.AgentSpec{Name: run.NewID("agent"), Command: t.speaker(map[string]string{
+	agent := test.Must(post[acp.Agent](t.server, "/agent-adapters", acp.AgentSpec{Name: run.NewID("agent"), Command: t.speaker(map[string]string{
 		"initialize": t.result(`{"protocolVersion":1}`), "session/new": t.result(`{"sessionId":"s"}`), "session/prompt": commands + "; " + t.result(`{"stopReason":"end_turn"}`)})}))
-	talk := must(post[chat.Session](t.server, "/chat/sessions", chat.NewSession{AgentID: agent.ID, SessionSettings: chat.SessionSettings{Workspace: t.folder}}))
+	talk := test.Must(post[chat.Session](t.server, "/chat/sessions", chat.NewSession{AgentID: agent.ID, SessionSettings: chat.SessionSettings{Workspace: t.folder}}))
 	return t.turn("/chat/sessions/"+talk.ID, chat.NewMessage{Content: "Go."})
 }
 
@@ -183,8 +184,8 @@ func (t trial) endless(start string, args ...string) string {
 	cmd := t.command(args...)
 	var said bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &said, &said
-	input := must(cmd.StdinPipe())
-	must(0, cmd.Start())
+	input := test.Must(cmd.StdinPipe())
+	test.Must(0, cmd.Start())
 	if pour(input, start, "a"); cmd.Wait() == nil {
 		t.Errorf("hecate %v did not fail", args)
 	}
@@ -266,11 +267,11 @@ func peerCases() cases {
 		"A message to `hecate mcp serve` or `hecate acp serve`": func(t trial) {
 			for _, bridge := range []string{"mcp", "acp"} {
 				cmd := t.command(bridge, "serve")
-				input, output := must(cmd.StdinPipe()), bufio.NewReader(must(cmd.StdoutPipe()))
-				must(0, cmd.Start())
+				input, output := test.Must(cmd.StdinPipe()), bufio.NewReader(test.Must(cmd.StdoutPipe()))
+				test.Must(0, cmd.Start())
 				answer := func(message string) string {
-					must(fmt.Fprintln(input, message))
-					return must(output.ReadString('\n'))
+					test.Must(fmt.Fprintln(input, message))
+					return test.Must(output.ReadString('\n'))
 				}
 				const request = `{"jsonrpc":"2.0","id":7,"method":"initialize","params":{"protocolVersion":1,"more":"{text}"}}`
 				t.says(answer(sized(request)(t.n(0)+1)), `"id":7,`, "more than 10 MB")
@@ -278,8 +279,8 @@ func peerCases() cases {
 				if said := answer(sized(request)(t.n(0))); !strings.Contains(said, `"id":7,`) || strings.Contains(said, "10 MB") {
 					t.Errorf("%s answers a message at the limit with %.300s", bridge, said)
 				}
-				must(0, input.Close())
-				must(0, cmd.Wait())
+				test.Must(0, input.Close())
+				test.Must(0, cmd.Wait())
 				t.says(t.endless("{", bridge, "serve"), "has not ended after 128 MiB")
 			}
 		},

@@ -19,8 +19,10 @@ import (
 
 	"hecate/backend/api"
 	"hecate/backend/chat"
+	"hecate/backend/client"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 // A probe is a request whose size can be chosen, with words of the refusal that its limit gives.
@@ -155,7 +157,7 @@ func (s *server) ask(route, body string) (int, string) {
 	}
 	ctx, cancel := context.WithTimeout(s.t.Context(), time.Minute)
 	defer cancel()
-	request := must(http.NewRequestWithContext(ctx, method, "http://"+s.address+path, strings.NewReader(body)))
+	request := test.Must(http.NewRequestWithContext(ctx, method, "http://"+s.address+path, strings.NewReader(body)))
 	request.Header.Set("Content-Type", "application/json")
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
@@ -163,7 +165,7 @@ func (s *server) ask(route, body string) (int, string) {
 	}
 	defer response.Body.Close()
 	var failure api.Failure
-	_ = json.Unmarshal(must(io.ReadAll(response.Body)), &failure)
+	_ = json.Unmarshal(test.Must(io.ReadAll(response.Body)), &failure)
 	return response.StatusCode, failure.Problem.Message + " " + failure.Problem.Remedy
 }
 
@@ -184,7 +186,7 @@ func (t trial) refuses(p probe, limit int) {
 	case strings.HasSuffix(place, "{run"), strings.HasSuffix(place, "{approval"):
 		t.replies(mock.Calls(mock.Shell("true")))
 		r := t.reaches(t.begin(t.inPlace()), run.Awaiting)
-		p.route = strings.NewReplacer("{run}", runPath(r), "{approval}", taskPath(r.TaskID)+"/approvals/"+r.PendingApproval).Replace(p.route)
+		p.route = strings.NewReplacer("{run}", runPath(r), "{approval}", client.TaskPath(r.TaskID)+"/approvals/"+r.PendingApproval).Replace(p.route)
 	}
 	if got, words := t.send(p, limit); got >= 500 || strings.Contains(words, p.says) {
 		t.Errorf("at its limit of %d: %d %.300s", limit, got, words)
@@ -210,11 +212,11 @@ func (t trial) admits(n int, route, body, words string) {
 }
 
 func (t trial) newChat() string {
-	return "/chat/sessions/" + must(post[chat.Session](t.server, "/chat/sessions", chat.SessionSettings{Workspace: t.folder})).ID
+	return "/chat/sessions/" + test.Must(post[chat.Session](t.server, "/chat/sessions", chat.SessionSettings{Workspace: t.folder})).ID
 }
 
 func (t trial) attach(talk string, size int) (id string) {
-	return must(post[run.Attachment](t.server, talk+"/attachments", json.RawMessage(upload("a.txt", size)))).ID
+	return test.Must(post[run.Attachment](t.server, talk+"/attachments", json.RawMessage(upload("a.txt", size)))).ID
 }
 
 func upload(name string, size int) string {
@@ -231,11 +233,11 @@ func picture(pixels int) string {
 // crowd opens as many transfers as there is room for, finishes none, and wants one more to be refused.
 func (t trial) crowd(request, started, route string) {
 	for range t.n(0) {
-		conn := must(net.Dial("tcp", t.address))
+		conn := test.Must(net.Dial("tcp", t.address))
 		defer conn.Close()
 		_ = conn.(*net.TCPConn).SetReadBuffer(1)
-		must(io.WriteString(conn, request))
-		t.says(must(bufio.NewReader(conn).ReadString('\n')), started)
+		test.Must(io.WriteString(conn, request))
+		t.says(test.Must(bufio.NewReader(conn).ReadString('\n')), started)
 	}
 	t.admits(0, route, "", "busy")
 }
@@ -268,10 +270,10 @@ func requestCases() cases {
 			t.crowd("GET "+api.Prefix+path+" HTTP/1.1\r\nHost: "+t.address+"\r\n\r\n", "200", "GET "+path)
 		},
 		"A title": func(t trial) {
-			t.cut(must(post[run.Task](t.server, "/tasks", run.Spec{Prompt: "Go.", Title: letters(2 << 20)})).Title, t.n(0), "…")
+			t.cut(test.Must(post[run.Task](t.server, "/tasks", run.Spec{Prompt: "Go.", Title: letters(2 << 20)})).Title, t.n(0), "…")
 		},
 		"Search words": func(t trial) {
-			must(post[run.Task](t.server, "/tasks", run.Spec{Prompt: "Heron."}))
+			test.Must(post[run.Task](t.server, "/tasks", run.Spec{Prompt: "Heron."}))
 			t.bounds(t.n(0), "Heron", func(n int) string {
 				return string(fetch[json.RawMessage](t, "/search?q="+strings.Repeat("h+", min(n, 400)-1)+"absent"))
 			})

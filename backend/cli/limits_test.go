@@ -23,6 +23,7 @@ import (
 	"hecate/backend/client"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 const memoryCap = 512 << 20
@@ -32,7 +33,7 @@ type row struct{ what, limit, past string }
 
 func statedLimits(t *testing.T) map[string]row {
 	rows := map[string]row{}
-	for line := range strings.Lines(string(must(os.ReadFile("../../docs/limits.md")))) {
+	for line := range strings.Lines(string(test.Must(os.ReadFile("../../docs/limits.md")))) {
 		if cells := strings.Split(line, "|"); len(cells) > 1 && cells[1] != " Area " && cells[1] != "---" {
 			r := row{strings.TrimSpace(cells[2]), strings.TrimSpace(cells[3]), strings.TrimSpace(cells[4])}
 			if _, twice := rows[r.what]; twice {
@@ -49,7 +50,7 @@ var figure = regexp.MustCompile(`(\d+(?:,\d{3})*)(?: ([KMG]iB|MB))?`)
 // n is a figure of the limit, counted from 0, so that the code is held to what the page says.
 func (r row) n(i int) int {
 	found := figure.FindAllStringSubmatch(r.limit, -1)[i]
-	return must(strconv.Atoi(strings.ReplaceAll(found[1], ",", ""))) * map[string]int{"": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "MB": 1e6}[found[2]]
+	return test.Must(strconv.Atoi(strings.ReplaceAll(found[1], ",", ""))) * map[string]int{"": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "MB": 1e6}[found[2]]
 }
 
 // farPast is well past a limit, and still quick to send.
@@ -87,7 +88,7 @@ func script(dir, name, text string) (path string) {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	path = filepath.Join(dir, name)
-	must(0, os.WriteFile(path, []byte("#!/bin/sh\n"+text+"\n"), 0o700))
+	test.Must(0, os.WriteFile(path, []byte("#!/bin/sh\n"+text+"\n"), 0o700))
 	return path
 }
 
@@ -117,18 +118,18 @@ type cases = map[string]func(trial)
 
 func letters(n int) string { return strings.Repeat("a", n) }
 
-func quote(value any) string { return string(must(json.Marshal(value))) }
+func quote(value any) string { return string(test.Must(json.Marshal(value))) }
 
 func (t trial) write(name, content string) {
 	path := filepath.Join(t.folder, name)
-	must(0, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(0, os.WriteFile(path, []byte(content), 0o600))
+	test.Must(0, os.MkdirAll(filepath.Dir(path), 0o700))
+	test.Must(0, os.WriteFile(path, []byte(content), 0o600))
 }
 
 // hollow makes a file of any size at no cost.
 func (t trial) hollow(name string, size int) {
 	t.write(name, letters(10_000))
-	must(0, os.Truncate(filepath.Join(t.folder, name), int64(size)))
+	test.Must(0, os.Truncate(filepath.Join(t.folder, name), int64(size)))
 }
 
 func (t trial) says(text string, words ...string) {
@@ -160,13 +161,15 @@ func (t trial) bounds(limit int, words string, send func(n int) string) {
 	}
 }
 
-func fetch[T any](t trial, path string) T { return must(client.Get[T](t.Context(), t.Client, path)) }
+func fetch[T any](t trial, path string) T {
+	return test.Must(client.Get[T](t.Context(), t.Client, path))
+}
 
 // settle allows whatever a run asks, until it ends.
 func (t trial) settle(r run.Run) run.Run {
 	eventually(t.T, func() bool {
 		if r = fetch[run.Run](t, runPath(r)); r.PendingApproval != "" {
-			resolve := "POST " + taskPath(r.TaskID) + "/approvals/" + r.PendingApproval + "/resolve"
+			resolve := "POST " + client.TaskPath(r.TaskID) + "/approvals/" + r.PendingApproval + "/resolve"
 			if status, _ := t.ask(resolve, `{"decision":"approve"}`); status != http.StatusOK {
 				t.ask(resolve, `{"decision":"answer","note":"Yes."}`)
 			}
@@ -207,7 +210,7 @@ func (r *rig) try(t *testing.T, all cases, rows map[string]row) {
 			r.replies()
 			r.serves(http.NotFound)
 			all[what](trial{t, r, rows[what]})
-			must(client.Get[json.RawMessage](t.Context(), r.Client, "/system/stats"))
+			test.Must(client.Get[json.RawMessage](t.Context(), r.Client, "/system/stats"))
 		})
 		if !passed {
 			r.kill()

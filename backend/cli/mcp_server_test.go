@@ -14,6 +14,7 @@ import (
 	"hecate/backend/mock"
 	"hecate/backend/policy"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 // caller is an MCP client that takes every line of stdout for a message.
@@ -28,7 +29,7 @@ type fields = map[string]any
 
 func (m *machine) mcpCaller(flags ...string) *caller {
 	c := &caller{t: m.t, cmd: m.command(append([]string{"mcp", "serve"}, flags...)...)}
-	c.in, c.out = must(c.cmd.StdinPipe()), bufio.NewReader(must(c.cmd.StdoutPipe()))
+	c.in, c.out = test.Must(c.cmd.StdinPipe()), bufio.NewReader(test.Must(c.cmd.StdoutPipe()))
 	if err := c.cmd.Start(); err != nil {
 		m.t.Fatal(err)
 	}
@@ -39,8 +40,8 @@ func (m *machine) mcpCaller(flags ...string) *caller {
 
 func (c *caller) request(method string, params, result any) {
 	c.t.Helper()
-	fmt.Fprintf(c.in, "%s\n", must(json.Marshal(fields{"jsonrpc": "2.0", "id": 1, "method": method, "params": params})))
-	line := must(c.out.ReadBytes('\n'))
+	fmt.Fprintf(c.in, "%s\n", test.Must(json.Marshal(fields{"jsonrpc": "2.0", "id": 1, "method": method, "params": params})))
+	line := test.Must(c.out.ReadBytes('\n'))
 	if reply := (struct{ Result, Error any }{Result: result}); json.Unmarshal(line, &reply) != nil || reply.Error != nil {
 		c.t.Fatalf("%s was answered with %s", method, line)
 	}
@@ -102,7 +103,7 @@ func TestAnMCPCallerFollowsATaskThatOnlyTheUserCanApprove(t *testing.T) {
 		t.Error("the change reached the user's folder")
 	}
 	c.in.Close()
-	if rest := must(io.ReadAll(c.out)); len(rest) > 0 || c.cmd.Wait() != nil {
+	if rest := test.Must(io.ReadAll(c.out)); len(rest) > 0 || c.cmd.Wait() != nil {
 		t.Errorf("it ended with %v, after %q", c.cmd.ProcessState, rest)
 	}
 }
@@ -115,7 +116,7 @@ func TestAnMCPCallerGetsNoRightThatANewTaskLacks(t *testing.T) {
 	c.use("create_task", fields{"prompt": "work", "folder": m.folder, "budget_usd": 0}, true, "above zero")
 	c.use("create_task", fields{"prompt": "work", "folder": t.TempDir()}, true, "is not inside")
 	c.use("cancel_task", fields{"task_id": "task_x/../../system/shutdown?"}, true, "There is no task")
-	if tasks := must(client.Get[[]run.Task](t.Context(), s.Client, "/tasks")); len(tasks) > 0 {
+	if tasks := test.Must(client.Get[[]run.Task](t.Context(), s.Client, "/tasks")); len(tasks) > 0 {
 		t.Errorf("refused calls left %+v", tasks)
 	}
 	made := func(spec run.Spec) fields {

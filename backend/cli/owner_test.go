@@ -12,6 +12,7 @@ import (
 	"hecate/backend/engine"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func (m *machine) inPlace() run.Spec {
@@ -24,7 +25,7 @@ func TestASecondInstanceAttachesAndTakesOverWhenTheOwnerDies(t *testing.T) {
 	owner, second := m.serve(), m.serve()
 	r := owner.reaches(second.begin(m.inPlace()), run.Awaiting)
 	m.hecate("", "tasks").wants(t, 0, "awaiting approval")
-	must(post[run.Approval](second, taskPath(r.TaskID)+"/approvals/"+r.PendingApproval+"/resolve", engine.Answer{Decision: "approve"}))
+	test.Must(post[run.Approval](second, client.TaskPath(r.TaskID)+"/approvals/"+r.PendingApproval+"/resolve", engine.Answer{Decision: "approve"}))
 	eventually(t, func() bool { return m.read("log") != "" })
 
 	owner.kill()
@@ -57,14 +58,14 @@ func TestSchedulesFireWhileATerminalCommandOwnsTheStore(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, mock.Script(mock.Calls(mock.Shell("true"))))
 	asking := m.command("run", "--answers", "work")
-	keyboard := must(asking.StdinPipe())
+	keyboard := test.Must(asking.StdinPipe())
 	if err := asking.Start(); err != nil {
 		t.Fatal(err)
 	}
 	eventually(t, func() bool { return len(m.model.Requests()) == 1 })
 	s := m.serve()
-	task := must(post[run.Task](s, "/tasks", m.inPlace()))
-	must(client.Call[run.Schedule](t.Context(), s.Client, http.MethodPut, taskPath(task.ID)+"/schedule",
+	task := test.Must(post[run.Task](s, "/tasks", m.inPlace()))
+	test.Must(client.Call[run.Schedule](t.Context(), s.Client, http.MethodPut, client.TaskPath(task.ID)+"/schedule",
 		run.Timing{Kind: "once", Timezone: "UTC", Enabled: true, RunAt: time.Now()}))
 	eventually(t, func() bool { return len(m.model.Requests()) == 2 })
 	keyboard.Close()
@@ -113,7 +114,7 @@ func TestReadersThatHaveStoppedReadingCannotStallARun(t *testing.T) {
 	close(stalled)
 	s.reaches(r, run.Completed)
 	size := 0
-	for _, event := range must(client.Get[[]run.Event](t.Context(), s.Client, runPath(r)+"/events")) {
+	for _, event := range test.Must(client.Get[[]run.Event](t.Context(), s.Client, runPath(r)+"/events")) {
 		size += len(event.Data)
 	}
 	if size < 8<<20 {

@@ -16,6 +16,7 @@ import (
 	"hecate/backend/desktop"
 	"hecate/backend/fault"
 	"hecate/backend/mock"
+	"hecate/backend/test"
 )
 
 // windowLink hosts the runtime in this process, as the window does.
@@ -26,7 +27,7 @@ type windowLink struct {
 
 func asWindow(t *testing.T, environ []string) windowLink {
 	t.Setenv("DBUS_SESSION_BUS_ADDRESS", "") // the token must not go to a real keychain
-	link := must(connectWindow(must(config.Read(environ)), fstest.MapFS{}))
+	link := test.Must(connectWindow(test.Must(config.Read(environ)), fstest.MapFS{}))
 	t.Cleanup(func() { _ = link.Close() })
 	return windowLink{link, t}
 }
@@ -36,7 +37,7 @@ func (w windowLink) loopback(method, path string, body any) (api.Connection, err
 }
 
 func (w windowLink) get(url, token string) (*http.Response, error) {
-	request := must(http.NewRequestWithContext(w.t.Context(), http.MethodGet, url, nil))
+	request := test.Must(http.NewRequestWithContext(w.t.Context(), http.MethodGet, url, nil))
 	request.Header.Set(api.TokenHeader, token)
 	return http.DefaultClient.Do(request)
 }
@@ -57,7 +58,7 @@ func (w windowLink) answers(url, token string, status int) {
 }
 
 func heldPort(t *testing.T) (net.Listener, int) {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := test.Must(net.Listen("tcp", "127.0.0.1:0"))
 	t.Cleanup(func() { _ = listener.Close() })
 	return listener, listener.Addr().(*net.TCPAddr).Port
 }
@@ -65,16 +66,16 @@ func heldPort(t *testing.T) (net.Listener, int) {
 func TestTheWindowsPortFollowsItsSwitchAtOnce(t *testing.T) {
 	environ := slices.DeleteFunc(newMachine(t, mock.Script()).environ, func(v string) bool { return strings.HasPrefix(v, "HECATE_ADDRESS=") })
 	w := asWindow(t, environ)
-	if state := must(w.loopback("GET", "", nil)); state.Enabled || state.URL != "" || !state.RequireToken {
+	if state := test.Must(w.loopback("GET", "", nil)); state.Enabled || state.URL != "" || !state.RequireToken {
 		t.Fatalf("a new installation has %+v", state)
 	}
 	_, taken := heldPort(t)
 	free, port := heldPort(t)
 	free.Close()
-	on := must(w.loopback("PATCH", "", map[string]any{"enabled": true, "port": port}))
+	on := test.Must(w.loopback("PATCH", "", map[string]any{"enabled": true, "port": port}))
 	w.answers(on.URL, on.Token, http.StatusOK)
 	w.answers(on.URL, "", http.StatusUnauthorized)
-	must(os.Stat(w.env.PortFile(port)))
+	test.Must(os.Stat(w.env.PortFile(port)))
 
 	for bad, kind := range map[int]fault.Kind{taken: fault.Conflict, 0: fault.Invalid, 65536: fault.Invalid} {
 		if _, err := w.loopback("PATCH", "", desktop.Switch{Enabled: true, Port: bad}); !fault.Is(err, kind) {
@@ -83,9 +84,9 @@ func TestTheWindowsPortFollowsItsSwitchAtOnce(t *testing.T) {
 		w.answers(on.URL, "", http.StatusUnauthorized)
 	}
 
-	stream := must(w.get(on.URL+api.Prefix+"/live", on.Token)) //nolint:bodyclose // closed below
+	stream := test.Must(w.get(on.URL+api.Prefix+"/live", on.Token)) //nolint:bodyclose // closed below
 	defer stream.Body.Close()
-	renewed := must(w.loopback("POST", "/token", nil))
+	renewed := test.Must(w.loopback("POST", "/token", nil))
 	_, _ = io.Copy(io.Discard, stream.Body) // it returns only if the old token's stream was ended
 	w.answers(on.URL, on.Token, http.StatusUnauthorized)
 	w.answers(on.URL, renewed.Token, http.StatusOK)
@@ -93,16 +94,16 @@ func TestTheWindowsPortFollowsItsSwitchAtOnce(t *testing.T) {
 	// A port that is taken at the next start is explained, and can be tried again.
 	_ = w.Close()
 	w.answers(on.URL, renewed.Token, 0)
-	other := must(net.Listen("tcp", strings.TrimPrefix(on.URL, "http://")))
+	other := test.Must(net.Listen("tcp", strings.TrimPrefix(on.URL, "http://")))
 	w = asWindow(t, environ)
-	if state := must(w.loopback("GET", "", nil)); state.URL != "" || !strings.Contains(state.Problem, other.Addr().String()) {
+	if state := test.Must(w.loopback("GET", "", nil)); state.URL != "" || !strings.Contains(state.Problem, other.Addr().String()) {
 		t.Fatalf("with the port taken: %+v", state)
 	}
 	other.Close()
-	must(w.loopback("PATCH", "", struct{}{}))
+	test.Must(w.loopback("PATCH", "", struct{}{}))
 	w.answers(on.URL, renewed.Token, http.StatusOK)
 
-	must(w.loopback("PATCH", "", desktop.Switch{Port: port, RequireToken: true}))
+	test.Must(w.loopback("PATCH", "", desktop.Switch{Port: port, RequireToken: true}))
 	w.answers(on.URL, renewed.Token, 0)
 	if _, err := os.Stat(w.env.PortFile(port)); err == nil {
 		t.Error("the closed port is still marked as ours")
@@ -113,7 +114,7 @@ func TestVariablesFixTheWindowsPortAndToken(t *testing.T) {
 	m := newMachine(t, mock.Script(), "HECATE_RUNTIME_TOKEN=fixed")
 	w := asWindow(t, m.environ)
 	_, taken := heldPort(t)
-	on := must(w.loopback("PATCH", "", desktop.Switch{Enabled: true, Port: taken}))
+	on := test.Must(w.loopback("PATCH", "", desktop.Switch{Enabled: true, Port: taken}))
 	if on.Port == taken || on.Token != "" || !on.RequireToken || len(on.Locks) != 2 {
 		t.Fatalf("got %+v", on)
 	}

@@ -20,6 +20,7 @@ import (
 	"hecate/backend/mock"
 	"hecate/backend/run"
 	"hecate/backend/sandbox"
+	"hecate/backend/test"
 )
 
 const asProgram = "HECATE_TEST_AS_PROGRAM"
@@ -33,13 +34,6 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // machine is one user's data directory, project folder and model.
 type machine struct {
 	t            *testing.T
@@ -50,7 +44,7 @@ type machine struct {
 }
 
 func newMachine(t *testing.T, answer func(mock.Request) mock.Reply, environ ...string) *machine {
-	m := &machine{t: t, binary: must(os.Executable()), model: mock.New(t, answer), data: t.TempDir(), folder: t.TempDir()}
+	m := &machine{t: t, binary: test.Must(os.Executable()), model: mock.New(t, answer), data: t.TempDir(), folder: t.TempDir()}
 	m.environ = slices.Concat(m.model.Env(), []string{asProgram + "=1", "GORACE=atexit_sleep_ms=0", "PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(),
 		"HECATE_DATA_DIR=" + m.data, "HECATE_ADDRESS=127.0.0.1:0"}, environ)
 	return m
@@ -101,7 +95,7 @@ func (m *machine) serve() *server {
 	s := &server{t: m.t, cmd: m.command("serve")}
 	var complaints bytes.Buffer
 	s.cmd.Stderr = &complaints
-	output := must(s.cmd.StdoutPipe())
+	output := test.Must(s.cmd.StdoutPipe())
 	if err := s.cmd.Start(); err != nil {
 		m.t.Fatal(err)
 	}
@@ -112,15 +106,8 @@ func (m *machine) serve() *server {
 		m.t.Fatalf("serve did not start: %s", &complaints)
 	}
 	_, s.address, _ = strings.Cut(strings.TrimSpace(line), "http://")
-	s.Client = client.New(s)
+	s.Client = client.New(test.Address(s.address))
 	return s
-}
-
-// RoundTrip sends the client's requests to the server's port.
-func (s *server) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	r.URL.Host, r.Host = s.address, s.address
-	return http.DefaultTransport.RoundTrip(r)
 }
 
 func (s *server) kill() {
@@ -133,16 +120,16 @@ func post[T any](s *server, path string, body any) (T, error) {
 }
 
 func (s *server) begin(spec run.Spec) run.Run {
-	return must(post[run.Run](s, taskPath(must(post[run.Task](s, "/tasks", spec)).ID)+"/start", nil))
+	return test.Must(post[run.Run](s, client.TaskPath(test.Must(post[run.Task](s, "/tasks", spec)).ID)+"/start", nil))
 }
 
-func runPath(r run.Run) string { return taskPath(r.TaskID) + "/runs/" + r.ID }
+func runPath(r run.Run) string { return client.TaskPath(r.TaskID) + "/runs/" + r.ID }
 
 // reaches waits for the run to have the status.
 func (s *server) reaches(r run.Run, status run.Status) run.Run {
 	s.t.Helper()
 	eventually(s.t, func() bool {
-		r = must(client.Get[run.Run](s.t.Context(), s.Client, runPath(r)))
+		r = test.Must(client.Get[run.Run](s.t.Context(), s.Client, runPath(r)))
 		return r.Status == status || r.Status.Ended()
 	})
 	if r.Status != status {
@@ -167,8 +154,8 @@ func eventually(t *testing.T, holds func() bool) {
 
 // stalled opens a stream and never reads it.
 func (s *server) stalled(path string) {
-	conn := must(net.Dial("tcp", s.address))
+	conn := test.Must(net.Dial("tcp", s.address))
 	s.t.Cleanup(func() { conn.Close() })
 	_ = conn.(*net.TCPConn).SetReadBuffer(1)
-	must(conn.Write([]byte("GET /hecate/v1" + path + " HTTP/1.1\r\nHost: " + s.address + "\r\n\r\n")))
+	test.Must(conn.Write([]byte("GET /hecate/v1" + path + " HTTP/1.1\r\nHost: " + s.address + "\r\n\r\n")))
 }

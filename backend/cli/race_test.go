@@ -14,6 +14,7 @@ import (
 	"hecate/backend/mock"
 	"hecate/backend/race"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 // rivals answers by model: each runs its command, and then claims success.
@@ -57,7 +58,7 @@ func TestARaceGoesOnFromAKillAtEachStep(t *testing.T) {
 			}
 			s := m.serve()
 			found := func(pattern string) []string {
-				return slices.DeleteFunc(must(filepath.Glob(filepath.Join(m.data, "workspaces", pattern))), func(at string) bool {
+				return slices.DeleteFunc(test.Must(filepath.Glob(filepath.Join(m.data, "workspaces", pattern))), func(at string) bool {
 					return filepath.Ext(at) == ".partial" && filepath.Ext(pattern) == ""
 				})
 			}
@@ -74,7 +75,7 @@ func TestARaceGoesOnFromAKillAtEachStep(t *testing.T) {
 			s = m.serve()
 			var now race.Race
 			eventually(t, func() bool {
-				now = must(client.Get[[]race.Race](t.Context(), s.Client, "/races"))[0]
+				now = test.Must(client.Get[[]race.Race](t.Context(), s.Client, "/races"))[0]
 				return now.Status.Ended()
 			})
 			one, two := now.Contestants[0], now.Contestants[1]
@@ -86,12 +87,12 @@ func TestARaceGoesOnFromAKillAtEachStep(t *testing.T) {
 			s.kill()
 			s = m.serve()
 			eventually(t, func() bool {
-				return must(client.Get[race.Race](t.Context(), s.Client, racePath(now.ID))).LandedRunID == two.RunID && len(found("*")) == 1
+				return test.Must(client.Get[race.Race](t.Context(), s.Client, racePath(now.ID))).LandedRunID == two.RunID && len(found("*")) == 1
 			})
 			if got := []string{m.read("log"), m.read("start")}; !slices.Equal(got, []string{"two\n", "after\n"}) || m.read("seen") == "" {
 				t.Fatalf("the folder has %q", got)
 			}
-			must(client.Call[struct{}](t.Context(), s.Client, http.MethodDelete, racePath(now.ID), nil))
+			test.Must(client.Call[struct{}](t.Context(), s.Client, http.MethodDelete, racePath(now.ID), nil))
 		})
 	}
 }
@@ -103,10 +104,10 @@ func TestARaceSaysThatAContestantsSubagentIsWaiting(t *testing.T) {
 	left.wants(t, exitWaiting, "one asks", "two asks", `The subagent "Scribe" asks`, "hecate race attach")
 	approval := anyApproval.FindString(left.stderr)
 	s := m.serve()
-	waiting := must(client.Get[run.Approval](t.Context(), s.Client, "/approvals/"+approval))
+	waiting := test.Must(client.Get[run.Approval](t.Context(), s.Client, "/approvals/"+approval))
 	m.hecate("", "tasks", "show", waiting.Delegation.RootTaskID).wants(t, 0, "hecate approvals show "+approval)
 	timing := run.Timing{Kind: "cron", Cron: "0 9 * * *", Timezone: "UTC", Enabled: true}
-	if _, err := client.Call[run.Schedule](t.Context(), s.Client, http.MethodPut, taskPath(waiting.TaskID)+"/schedule", timing); err == nil || !strings.Contains(err.Error(), "cannot be scheduled") {
+	if _, err := client.Call[run.Schedule](t.Context(), s.Client, http.MethodPut, client.TaskPath(waiting.TaskID)+"/schedule", timing); err == nil || !strings.Contains(err.Error(), "cannot be scheduled") {
 		t.Errorf("scheduling a subagent gave %v", err)
 	}
 }

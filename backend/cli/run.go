@@ -167,15 +167,13 @@ func (p *program) run(ctx context.Context, f *runFlags, args []string) error {
 	})
 }
 
-func taskPath(id string) string { return client.TaskPath(id) }
-
 func latestRun(ctx context.Context, link *Link, taskID string) (run.Run, error) {
-	runs, err := client.Get[[]run.Run](ctx, link.Client, taskPath(taskID)+"/runs?limit=1")
+	runs, err := client.Get[[]run.Run](ctx, link.Client, client.TaskPath(taskID)+"/runs?limit=1")
 	if err != nil {
 		return run.Run{}, err
 	}
 	if len(runs) == 0 {
-		return client.Post[run.Run](ctx, link.Client, taskPath(taskID)+"/start", nil)
+		return client.Post[run.Run](ctx, link.Client, client.TaskPath(taskID)+"/start", nil)
 	}
 	return runs[0], nil
 }

@@ -22,6 +22,7 @@ import (
 	"hecate/backend/config"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 const (
@@ -45,9 +46,9 @@ func (h *history) RoundTrip(r *http.Request) (*http.Response, error) {
 	return reply.Result(), nil
 }
 
-func (h *history) open() { h.host = must(startHost(h.env, true, func() {})) }
+func (h *history) open() { h.host = test.Must(startHost(h.env, true, func() {})) }
 
-func (h *history) shut() { must(0, h.host.close()) }
+func (h *history) shut() { test.Must(0, h.host.close()) }
 
 // newHistory runs one task and one chat, and copies their rows.
 func newHistory(b *testing.B, tasks int) *history {
@@ -55,25 +56,25 @@ func newHistory(b *testing.B, tasks int) *history {
 	read := mock.Reply{Text: prose, Calls: []mock.Call{{Name: "read_file", Arguments: `{"path":"notes.txt"}`}}}
 	look := mock.Reply{Text: prose, Calls: []mock.Call{{Name: "list_dir", Arguments: `{}`}}}
 	model := mock.New(b, mock.Script(slices.Repeat([]mock.Reply{read, look}, 8)...))
-	h := &history{tasks: tasks, folder: b.TempDir(), env: must(config.Read(append(model.Env(), "HECATE_DATA_DIR="+b.TempDir())))}
-	must(0, os.WriteFile(filepath.Join(h.folder, "notes.txt"), []byte(prose), 0o600))
-	must(0, os.Mkdir(h.env.RunDir(), 0o700))
+	h := &history{tasks: tasks, folder: b.TempDir(), env: test.Must(config.Read(append(model.Env(), "HECATE_DATA_DIR="+b.TempDir())))}
+	test.Must(0, os.WriteFile(filepath.Join(h.folder, "notes.txt"), []byte(prose), 0o600))
+	test.Must(0, os.Mkdir(h.env.RunDir(), 0o700))
 	h.open()
 	ctx, c := b.Context(), client.New(h)
-	task := must(client.Call[run.Task](ctx, c, "POST", "/tasks", run.Spec{Prompt: "Fix the parser.", WorkingDirectory: h.folder, WorkspaceMode: run.InPlace, MaxModelCalls: 100}))
-	must(client.Call[run.Run](ctx, c, "POST", taskPath(task.ID)+"/start", nil))
+	task := test.Must(client.Call[run.Task](ctx, c, "POST", "/tasks", run.Spec{Prompt: "Fix the parser.", WorkingDirectory: h.folder, WorkspaceMode: run.InPlace, MaxModelCalls: 100}))
+	test.Must(client.Call[run.Run](ctx, c, "POST", client.TaskPath(task.ID)+"/start", nil))
 	h.host.api.Engine.Drain(ctx)
-	talk := must(client.Call[chat.Session](ctx, c, "POST", "/chat/sessions", chat.SessionSettings{Workspace: h.folder}))
-	must(client.Call[chat.Session](ctx, c, "POST", "/chat/sessions/"+talk.ID+"/messages", chat.NewMessage{Content: "Explain the parser."}))
+	talk := test.Must(client.Call[chat.Session](ctx, c, "POST", "/chat/sessions", chat.SessionSettings{Workspace: h.folder}))
+	test.Must(client.Call[chat.Session](ctx, c, "POST", "/chat/sessions/"+talk.ID+"/messages", chat.NewMessage{Content: "Explain the parser."}))
 	h.shut()
 
-	db := must(sql.Open("sqlite", h.env.SQLitePath))
-	must(db.Exec(strings.NewReplacer("$tasks", fmt.Sprint(tasks), "$gap", fmt.Sprint((24 * time.Hour / tasksPerDay).Microseconds())).Replace(multiply)))
+	db := test.Must(sql.Open("sqlite", h.env.SQLitePath))
+	test.Must(db.Exec(strings.NewReplacer("$tasks", fmt.Sprint(tasks), "$gap", fmt.Sprint((24 * time.Hour / tasksPerDay).Microseconds())).Replace(multiply)))
 	var events int
-	if must(0, db.QueryRow("SELECT count(*) FROM entries").Scan(&events)); events < tasks*eventsEach {
+	if test.Must(0, db.QueryRow("SELECT count(*) FROM entries").Scan(&events)); events < tasks*eventsEach {
 		b.Fatalf("%d tasks have only %d events", tasks, events)
 	}
-	must(0, db.Close())
+	test.Must(0, db.Close())
 	b.Logf("%d tasks, %d events", tasks, events)
 	return h
 }
@@ -121,7 +122,7 @@ func (h *history) get(b *testing.B, paths ...string) {
 
 func processorTime() time.Duration {
 	var usage syscall.Rusage
-	must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	test.Must(0, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
@@ -191,11 +192,11 @@ func BenchmarkTenTimesTheHistory(b *testing.B) {
 	}
 	compare("find what has expired", func(b *testing.B, h *history) {
 		before := time.Now().Add(-time.Duration(h.tasks-10) * 24 * time.Hour / tasksPerDay)
-		if tasks, chats := must(h.host.api.Store.Expired(b.Context(), before)), must(h.host.api.Store.ExpiredChats(b.Context(), before)); len(tasks) != 8 || len(chats) != 4 {
+		if tasks, chats := test.Must(h.host.api.Store.Expired(b.Context(), before)), test.Must(h.host.api.Store.ExpiredChats(b.Context(), before)); len(tasks) != 8 || len(chats) != 4 {
 			b.Fatalf("%d tasks and %d chats have expired", len(tasks), len(chats))
 		}
 	})
 	compare("find secrets in use", func(b *testing.B, h *history) {
-		must(h.host.api.Store.Mentioned(b.Context(), "mcpsecrets", "mcp-secrets"))
+		test.Must(h.host.api.Store.Mentioned(b.Context(), "mcpsecrets", "mcp-secrets"))
 	})
 }

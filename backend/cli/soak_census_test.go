@@ -15,6 +15,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"hecate/backend/test"
 )
 
 // census counts, by kind, the goroutines, descriptors, processes and temporary files that this process has.
@@ -32,7 +34,7 @@ func takeCensus(temp string) census {
 	for _, match := range creator.FindAllSubmatch(stacks[:runtime.Stack(stacks, true)], -1) {
 		c["goroutine of "+string(match[1])]++
 	}
-	for _, link := range must(filepath.Glob("/proc/self/fd/*")) {
+	for _, link := range test.Must(filepath.Glob("/proc/self/fd/*")) {
 		target, err := os.Readlink(link)
 		if kind := "descriptor of " + digits.ReplaceAllString(target, "N"); strings.Contains(target, "hecate.db") {
 			c[kind] = 1 // the store's few connections open as they are needed
@@ -42,7 +44,7 @@ func takeCensus(temp string) census {
 			c[kind]++
 		}
 	}
-	for _, dir := range must(filepath.Glob("/proc/[0-9]*")) {
+	for _, dir := range test.Must(filepath.Glob("/proc/[0-9]*")) {
 		status, _ := os.ReadFile(filepath.Join(dir, "status"))
 		line, _ := os.ReadFile(filepath.Join(dir, "cmdline"))
 		command := strings.TrimSpace(strings.ReplaceAll(string(line), "\x00", " "))
@@ -50,7 +52,7 @@ func takeCensus(temp string) census {
 			c[fmt.Sprintf("process %.60q", command)]++
 		}
 	}
-	for _, entry := range must(os.ReadDir(temp)) {
+	for _, entry := range test.Must(os.ReadDir(temp)) {
 		c["temporary "+digits.ReplaceAllString(entry.Name(), "N")]++
 	}
 	return c

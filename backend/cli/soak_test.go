@@ -25,6 +25,7 @@ import (
 	"hecate/backend/engine"
 	"hecate/backend/mock"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 const (
@@ -153,10 +154,10 @@ func (s *soak) start(name string, o ordeal, folder string) (r run.Run, closing s
 		mode = run.Persistent
 	}
 	if o.chat {
-		path := "/chat/sessions/" + must(client.Call[chat.Session](ctx, s.Client, "POST", "/chat/sessions", chat.SessionSettings{Workspace: folder, WorkspaceMode: mode})).ID
+		path := "/chat/sessions/" + test.Must(client.Call[chat.Session](ctx, s.Client, "POST", "/chat/sessions", chat.SessionSettings{Workspace: folder, WorkspaceMode: mode})).ID
 		s.made.Store(path, true)
 		s.send("POST", path+"/messages", chat.NewMessage{Content: "Hello."})
-		turn := must(client.Call[struct {
+		turn := test.Must(client.Call[struct {
 			Task string `json:"task_id"`
 			Run  string `json:"latest_run_id"`
 		}](ctx, s.Client, "POST", path+"/messages?wait=false", chat.NewMessage{Content: name + " " + folder}))
@@ -167,14 +168,14 @@ func (s *soak) start(name string, o ordeal, folder string) (r run.Run, closing s
 	if o.server != "" {
 		spec.MCPServers = []run.MCPServer{{Name: "frail", Command: "/bin/sh", Args: []string{"-c", o.server, folder}}}
 	}
-	path := taskPath(must(client.Call[run.Task](ctx, s.Client, "POST", "/tasks", spec)).ID)
+	path := client.TaskPath(test.Must(client.Call[run.Task](ctx, s.Client, "POST", "/tasks", spec)).ID)
 	s.made.Store(path, true)
-	return must(client.Call[run.Run](ctx, s.Client, "POST", path+"/start", nil)), ""
+	return test.Must(client.Call[run.Run](ctx, s.Client, "POST", path+"/start", nil)), ""
 }
 
 func (s *soak) undergo(name string, o ordeal) {
-	ctx, folder := s.t.Context(), must(os.MkdirTemp(s.folders, ""))
-	must(0, os.WriteFile(filepath.Join(folder, "notes.txt"), []byte("A note.\n"), 0o600))
+	ctx, folder := s.t.Context(), test.Must(os.MkdirTemp(s.folders, ""))
+	test.Must(0, os.WriteFile(filepath.Join(folder, "notes.txt"), []byte("A note.\n"), 0o600))
 	r, closing := s.start(name, o, folder)
 	for _, stream := range []string{runPath(r) + "/stream", "/live", "/events/stream", runPath(r) + "/changes?after_revision=none"} {
 		brief, hangUp := context.WithTimeout(ctx, 20*time.Millisecond)
@@ -182,13 +183,13 @@ func (s *soak) undergo(name string, o ordeal) {
 		hangUp()
 	}
 	eventually(s.t, func() bool {
-		r = must(client.Get[run.Run](ctx, s.Client, runPath(r)))
+		r = test.Must(client.Get[run.Run](ctx, s.Client, runPath(r)))
 		_, absent := os.Stat(filepath.Join(folder, o.stopAt))
 		switch {
 		case r.Status.Ended():
 			return true
 		case r.Status == run.Awaiting && o.decision != "":
-			s.send("POST", taskPath(r.TaskID)+"/approvals/"+r.PendingApproval+"/resolve", engine.Answer{Decision: o.decision})
+			s.send("POST", client.TaskPath(r.TaskID)+"/approvals/"+r.PendingApproval+"/resolve", engine.Answer{Decision: o.decision})
 		case r.Status == run.Awaiting || (o.stopAt != "" && absent == nil):
 			s.send("POST", runPath(r)+"/cancel", nil)
 		}
@@ -225,22 +226,22 @@ func (s *soak) work(rounds int) {
 type toAddress string
 
 func (a toAddress) RoundTrip(r *http.Request) (*http.Response, error) {
-	return (&server{address: string(a)}).RoundTrip(r)
+	return test.Address(string(a)).RoundTrip(r)
 }
 
 func TestSoakOfMixedWorkLeaksNothing(t *testing.T) {
-	s, data, temp := &soak{t: t, folders: t.TempDir()}, t.TempDir(), must(os.MkdirTemp("", "soak"))
+	s, data, temp := &soak{t: t, folders: t.TempDir()}, t.TempDir(), test.Must(os.MkdirTemp("", "soak"))
 	defer os.RemoveAll(temp)
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("TMPDIR", temp)
-	env := must(config.Read(append(soakModel(t).Env(), "HECATE_DATA_DIR="+data, "HECATE_TASK_APPROVAL_POLICIES=git_exec",
+	env := test.Must(config.Read(append(soakModel(t).Env(), "HECATE_DATA_DIR="+data, "HECATE_TASK_APPROVAL_POLICIES=git_exec",
 		"HECATE_MCP_IDLE_TIMEOUT=1s", "HECATE_PROVIDER_FAILOVER_ENABLED=false")))
 	// A collection would close a forgotten file, so there is none until memory is short.
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(2 << 30))
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
-	must(0, os.Mkdir(env.RunDir(), 0o700))
+	test.OK(t, os.Mkdir(env.RunDir(), 0o700))
 	atFirst := takeCensus(temp)
-	h := must(startHost(env, true, func() {}))
+	h := test.Must(startHost(env, true, func() {}))
 	front := httptest.NewServer(h.api)
 	s.Client = client.New(toAddress(front.Listener.Addr().String()))
 	atRest := takeCensus(temp)
@@ -255,11 +256,11 @@ func TestSoakOfMixedWorkLeaksNothing(t *testing.T) {
 	atRest[openPacks] = 0
 	atRest.holdsAgain(t, temp, "once they are deleted")
 	for _, dir := range []string{"workspaces", "checkpoints", "sandbox/boxes"} {
-		if left := must(filepath.Glob(filepath.Join(data, dir, "*"))); len(left) > 0 {
+		if left := test.Must(filepath.Glob(filepath.Join(data, dir, "*"))); len(left) > 0 {
 			t.Errorf("these are left: %v", left)
 		}
 	}
 	front.Close()
-	must(0, h.close())
+	test.OK(t, h.close())
 	atFirst.holdsAgain(t, temp, "once Hecate has closed")
 }

@@ -12,10 +12,11 @@ import (
 	"hecate/backend/mock"
 	"hecate/backend/run"
 	"hecate/backend/store"
+	"hecate/backend/test"
 )
 
 func writes(name, content string) mock.Reply {
-	return mock.Calls(mock.Call{Name: "file_write", Arguments: string(must(json.Marshal(map[string]string{"path": name, "content": content})))})
+	return mock.Calls(mock.Call{Name: "file_write", Arguments: string(test.Must(json.Marshal(map[string]string{"path": name, "content": content})))})
 }
 
 var approvalID = regexp.MustCompile(`approvals approve (\w+)`)
@@ -48,17 +49,17 @@ func TestWithNoTerminalARunSaysWhatItWaitsFor(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, mock.Script(writes("a.txt", "a")))
 	cmd := m.command("run", "--wait", "work")
-	defer must(cmd.StdinPipe()).Close() // left open and silent, as many programs leave it
-	said := bufio.NewReader(must(cmd.StderrPipe()))
+	defer test.Must(cmd.StdinPipe()).Close() // left open and silent, as many programs leave it
+	said := bufio.NewReader(test.Must(cmd.StderrPipe()))
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
 	text := ""
 	for !approvalID.MatchString(text) {
-		text += must(said.ReadString('\n'))
+		text += test.Must(said.ReadString('\n'))
 	}
 	m.hecate("", "approvals", "approve", approvalID.FindStringSubmatch(text)[1]).wants(t, 0, "is approved", "--attach")
-	must(io.ReadAll(said))
+	test.Must(io.ReadAll(said))
 	if err := cmd.Wait(); err != nil || m.read("a.txt") != "a" || !strings.Contains(text, "Nothing has come on stdin") {
 		t.Errorf("it ended with %v, having said %q", err, text)
 	}

@@ -12,6 +12,7 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/llm"
 	"hecate/backend/run"
+	"hecate/backend/snip"
 )
 
 const (
@@ -59,7 +60,7 @@ func explain(err error, p Provider, endpoint *llm.Endpoint, model string) error 
 	if !ok {
 		return err
 	}
-	said := strings.Join(strings.Fields(strings.ToValidUTF8(redact(failure.Message, endpoint), "")), " ")
+	said := snip.Flat(strings.ToValidUTF8(redact(failure.Message, endpoint), ""))
 	said = strings.TrimSuffix(run.Clip(said, maxServerMessageBytes), ".")
 	switch status := failure.Status; {
 	case failure.Unreachable:

@@ -19,7 +19,6 @@ import (
 // Protocol is a way of talking to a model server.
 type Protocol string
 
-// The protocols.
 const (
 	ChatCompletions Protocol = "openai"
 	Responses       Protocol = "openai_responses"

@@ -10,6 +10,7 @@ import (
 
 	"hecate/backend/fault"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 func storeWithChats(t *testing.T) *Store {
@@ -65,17 +66,17 @@ func TestASweepTakesOnlyOldDraftsThatNoMessageIsAboutToName(t *testing.T) {
 func TestARepairKeepsAFileItsMessageAndItsRecipient(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "hecate.db")
 	s, file := openAt(t, path), run.Attachment{ID: "kept", Size: 4}
-	check(t, errors.Join(s.CreateChat(run.Chat{ID: "one"}), s.AddAttachment("one", file, []byte("body"), Quota{9, 9, 9})))
-	must(s.Append(running(t, s).ID, Flushed, &run.Prompted{Attachments: []run.Attachment{file}}))
-	must(s.Disclose(file.ID, "first"))
-	check(t, s.Close())
+	test.OK(t, errors.Join(s.CreateChat(run.Chat{ID: "one"}), s.AddAttachment("one", file, []byte("body"), Quota{9, 9, 9})))
+	test.Must(s.Append(running(t, s).ID, Flushed, &run.Prompted{Attachments: []run.Attachment{file}}))
+	test.Must(s.Disclose(file.ID, "first"))
+	test.OK(t, s.Close())
 	execute(t, path, "PRAGMA writable_schema = ON; UPDATE sqlite_schema SET sql = replace(sql, '(chat)', '(size)') WHERE name = 'attachments_by_chat'")
-	if salvage := must(Repair(t.Context(), path, backupsOf(path))); salvage.KeptAs == "" {
+	if salvage := test.Must(Repair(t.Context(), path, backupsOf(path))); salvage.KeptAs == "" {
 		t.Fatal("nothing was repaired")
 	}
 	s = openAt(t, path)
 	defer s.Close()
-	got, body := must(s.Attachment(t.Context(), file.ID)), must(s.AttachmentBody(t.Context(), file.ID))
+	got, body := test.Must(s.Attachment(t.Context(), file.ID)), test.Must(s.AttachmentBody(t.Context(), file.ID))
 	if got != (Attachment{file, "one", true, "first"}) || string(body) != "body" {
 		t.Errorf("%+v, %q", got, body)
 	}

@@ -11,23 +11,24 @@ import (
 	"time"
 
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 // The fixture was written by `hecate serve`: the finished sample, a scheduled task,
 // and a project's chat that waits for an approval. It is never made again; add another.
 func TestADatabaseOfSchema7OpensWhole(t *testing.T) {
-	packed := must(os.Open("testdata/schema-7.db.gz"))
+	packed := test.Must(os.Open("testdata/schema-7.db.gz"))
 	defer packed.Close()
 	path := filepath.Join(t.TempDir(), "hecate.db")
-	check(t, os.WriteFile(path, must(io.ReadAll(must(gzip.NewReader(packed)))), 0o600))
+	test.OK(t, os.WriteFile(path, test.Must(io.ReadAll(test.Must(gzip.NewReader(packed)))), 0o600))
 	s, ctx := openAt(t, path), t.Context()
-	defer func() { check(t, s.Close()) }()
+	defer func() { test.OK(t, s.Close()) }()
 
 	told := map[run.Status]string{}
-	for _, task := range must(s.Tasks(ctx, TaskFilter{Limit: 10})) {
+	for _, task := range test.Must(s.Tasks(ctx, TaskFilter{Limit: 10})) {
 		var state run.State
-		for _, r := range must(s.Runs(ctx, task.ID)) {
-			check(t, s.Replay(ctx, r, 0, func(entry run.Entry) {
+		for _, r := range test.Must(s.Runs(ctx, task.ID)) {
+			test.OK(t, s.Replay(ctx, r, 0, func(entry run.Entry) {
 				if _, unknown := entry.Fact.(*run.External); unknown {
 					t.Errorf("the fact %s is no longer understood", entry.Fact.Type())
 				}
@@ -35,7 +36,7 @@ func TestADatabaseOfSchema7OpensWhole(t *testing.T) {
 			}))
 		}
 		told[task.Status] = task.Title + " | " + state.Goal
-		if task.Status == run.Completed && (state.Answer == nil || len(must(s.Approvals(ctx, task.ID))) != 3) {
+		if task.Status == run.Completed && (state.Answer == nil || len(test.Must(s.Approvals(ctx, task.ID))) != 3) {
 			t.Error("the sample has lost its answer or its approvals")
 		}
 	}
@@ -44,16 +45,16 @@ func TestADatabaseOfSchema7OpensWhole(t *testing.T) {
 			t.Errorf("the task that is %s reads %q", status, told[status])
 		}
 	}
-	chats, found := must(s.Chats(ctx, ChatFilter{Limit: 10})), 0
-	check(t, s.Search(ctx, []string{"heron"}, "", func(Match) bool { found++; return true }))
-	if waiting := must(s.Inbox(ctx, run.Pending, "", 10)); len(chats) != 1 || chats[0].ProjectID == "" || found < 2 || len(waiting) != 1 {
+	chats, found := test.Must(s.Chats(ctx, ChatFilter{Limit: 10})), 0
+	test.OK(t, s.Search(ctx, []string{"heron"}, "", func(Match) bool { found++; return true }))
+	if waiting := test.Must(s.Inbox(ctx, run.Pending, "", 10)); len(chats) != 1 || chats[0].ProjectID == "" || found < 2 || len(waiting) != 1 {
 		t.Errorf("chats %v, %d matches, inbox %v", chats, found, waiting)
 	}
-	asked := must(s.Events(ctx, EventFilter{Types: []string{"run.finished", "approval.requested"}}))
+	asked := test.Must(s.Events(ctx, EventFilter{Types: []string{"run.finished", "approval.requested"}}))
 	if len(asked) != 5 || !slices.IsSortedFunc(asked, func(a, b run.Event) int { return int(a.Sequence - b.Sequence) }) {
 		t.Errorf("the four approvals and the sample's end are %v", asked)
 	}
-	if expired := must(s.Expired(ctx, time.Now().AddDate(100, 0, 0))); len(expired) != 1 || expired[0].Status != run.Completed {
+	if expired := test.Must(s.Expired(ctx, time.Now().AddDate(100, 0, 0))); len(expired) != 1 || expired[0].Status != run.Completed {
 		t.Errorf("retention would take %v", expired)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"hecate/backend/fault"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
 
 const pageBytes = 4096
@@ -21,10 +22,10 @@ func history(t *testing.T) (path string) {
 	path = filepath.Join(t.TempDir(), "hecate.db")
 	s := openAt(t, path)
 	for range 12 {
-		must(s.Append(running(t, s).ID, Buffered, append(reply(10), &run.Finished{})...))
+		test.Must(s.Append(running(t, s).ID, Buffered, append(reply(10), &run.Finished{})...))
 	}
-	check(t, s.RecordUsage(Spend{Provider: "p", Model: "m", Amount: 5}))
-	check(t, s.Close())
+	test.OK(t, s.RecordUsage(Spend{Provider: "p", Model: "m", Amount: 5}))
+	test.OK(t, s.Close())
 	if _, err := os.Stat(path + "-wal"); err == nil {
 		t.Fatal("a closed database is not whole in its one file")
 	}
@@ -32,27 +33,27 @@ func history(t *testing.T) (path string) {
 }
 
 func execute(t *testing.T, path, statement string) {
-	db := must(sql.Open("sqlite", path))
-	must(db.Exec(statement))
-	check(t, db.Close())
+	db := test.Must(sql.Open("sqlite", path))
+	test.Must(db.Exec(statement))
+	test.OK(t, db.Close())
 }
 
 func TestAnOlderSchemaIsBackedUpBeforeItIsMigrated(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "hecate.db")
-	old := &Store{writes: must(sql.Open("sqlite", path))}
-	must(must(migrator(old)).UpTo(t.Context(), 1))
-	must(old.writes.Exec(`INSERT INTO tasks (id, project_id, status, doc) VALUES ('t', '', 'not_started', '{"id":"t","title":"Old"}')`))
-	check(t, old.writes.Close())
+	old := &Store{writes: test.Must(sql.Open("sqlite", path))}
+	test.Must(test.Must(migrator(old)).UpTo(t.Context(), 1))
+	test.Must(old.writes.Exec(`INSERT INTO tasks (id, project_id, status, doc) VALUES ('t', '', 'not_started', '{"id":"t","title":"Old"}')`))
+	test.OK(t, old.writes.Close())
 
 	s := openAt(t, path)
 	defer s.Close()
 	backups := listBackups(backupsOf(path))
-	if must(s.Task(t.Context(), "t")).Title != "Old" || len(backups) != 1 {
+	if test.Must(s.Task(t.Context(), "t")).Title != "Old" || len(backups) != 1 {
 		t.Fatalf("backups: %v", backups)
 	}
-	old.writes = must(sql.Open("sqlite", backups[0].Path))
+	old.writes = test.Must(sql.Open("sqlite", backups[0].Path))
 	defer old.writes.Close()
-	if version := must(old.schemaVersion(t.Context())); version != 1 {
+	if version := test.Must(old.schemaVersion(t.Context())); version != 1 {
 		t.Errorf("the backup has schema %d", version)
 	}
 }
@@ -63,14 +64,14 @@ func TestAFileThatIsNotUnderstoodIsRefusedAndLeftAsItIs(t *testing.T) {
 			execute(t, path, "INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, 1)")
 		},
 		"other program":     func(path string) { execute(t, path, "DROP TABLE goose_db_version") },
-		"is damaged":        func(path string) { check(t, os.WriteFile(path, bytes.Repeat([]byte("junk"), 4000), 0o600)) },
-		"the file is empty": func(path string) { check(t, os.Truncate(path, 0)) },
+		"is damaged":        func(path string) { test.OK(t, os.WriteFile(path, bytes.Repeat([]byte("junk"), 4000), 0o600)) },
+		"the file is empty": func(path string) { test.OK(t, os.Truncate(path, 0)) },
 	} {
 		path := history(t)
 		spoil(path)
-		before := must(os.ReadFile(path))
+		before := test.Must(os.ReadFile(path))
 		_, err := Open(t.Context(), path, backupsOf(path))
-		if !fault.Is(err, fault.Storage) || !strings.Contains(err.Error(), says) || !bytes.Equal(before, must(os.ReadFile(path))) {
+		if !fault.Is(err, fault.Storage) || !strings.Contains(err.Error(), says) || !bytes.Equal(before, test.Must(os.ReadFile(path))) {
 			t.Errorf("got %v, want %q and an untouched file", err, says)
 		}
 	}
@@ -78,14 +79,14 @@ func TestAFileThatIsNotUnderstoodIsRefusedAndLeftAsItIs(t *testing.T) {
 
 func TestABackupOpensWholeAndOverwritesNothing(t *testing.T) {
 	s := fresh(t)
-	r := must(s.Append(running(t, s).ID, Flushed, &run.Finished{}))
-	backup := must(s.BackUp(t.Context(), t.TempDir()))
+	r := test.Must(s.Append(running(t, s).ID, Flushed, &run.Finished{}))
+	backup := test.Must(s.BackUp(t.Context(), t.TempDir()))
 	if _, err := s.BackUp(t.Context(), backup.Path); !fault.Is(err, fault.Conflict) {
 		t.Errorf("a second backup to the same file gave %v", err)
 	}
 	copied := openAt(t, backup.Path)
 	defer copied.Close()
-	if got := must(copied.Run(t.Context(), r.ID)); !reflect.DeepEqual(got, r) {
+	if got := test.Must(copied.Run(t.Context(), r.ID)); !reflect.DeepEqual(got, r) {
 		t.Errorf("got %+v, want %+v", got, r)
 	}
 }
@@ -93,37 +94,37 @@ func TestABackupOpensWholeAndOverwritesNothing(t *testing.T) {
 func TestARestoredBackupGoesOnWithNoRun(t *testing.T) {
 	s := fresh(t)
 	running(t, s)
-	must(s.Append(running(t, s).ID, Flushed, &run.ApprovalRequested{ID: "approval", Status: run.Pending}))
-	path := must(s.BackUp(t.Context(), t.TempDir())).Path
+	test.Must(s.Append(running(t, s).ID, Flushed, &run.ApprovalRequested{ID: "approval", Status: run.Pending}))
+	path := test.Must(s.BackUp(t.Context(), t.TempDir())).Path
 	restored := openAt(t, path)
-	if failed := must(restored.Tasks(t.Context(), TaskFilter{Status: run.StatusFailed, Limit: 9})); len(failed) != 2 ||
-		!strings.Contains(failed[0].LastError, "restored from a backup") || must(restored.Approval(t.Context(), "approval")).Status != run.Withdrawn {
+	if failed := test.Must(restored.Tasks(t.Context(), TaskFilter{Status: run.StatusFailed, Limit: 9})); len(failed) != 2 ||
+		!strings.Contains(failed[0].LastError, "restored from a backup") || test.Must(restored.Approval(t.Context(), "approval")).Status != run.Withdrawn {
 		t.Errorf("the runs that were ended are %+v", failed)
 	}
 	later := running(t, restored)
-	check(t, restored.Close())
+	test.OK(t, restored.Close())
 	restored = openAt(t, path)
 	defer restored.Close()
-	if !reflect.DeepEqual(must(restored.Run(t.Context(), later.ID)), later) || must(s.Counts(t.Context())) != (Counts{Running: 1, Awaiting: 1}) {
+	if !reflect.DeepEqual(test.Must(restored.Run(t.Context(), later.ID)), later) || test.Must(s.Counts(t.Context())) != (Counts{Running: 1, Awaiting: 1}) {
 		t.Error("a run that no backup cut short was ended")
 	}
 }
 
 func repaired(t *testing.T, path string) (*Store, Salvage) {
-	damaged := must(os.ReadFile(path))
+	damaged := test.Must(os.ReadFile(path))
 	salvage, err := Repair(t.Context(), path, backupsOf(path))
-	check(t, err)
-	if salvage.KeptAs != "" && !bytes.Equal(damaged, must(os.ReadFile(salvage.KeptAs))) {
+	test.OK(t, err)
+	if salvage.KeptAs != "" && !bytes.Equal(damaged, test.Must(os.ReadFile(salvage.KeptAs))) {
 		t.Error("the damaged file was not kept as it was")
 	}
 	s := openAt(t, path)
-	t.Cleanup(func() { check(t, s.Close()) })
-	check(t, s.Verify(t.Context()))
+	t.Cleanup(func() { test.OK(t, s.Close()) })
+	test.OK(t, s.Verify(t.Context()))
 	return s, salvage
 }
 
 func completed(t *testing.T, s *Store) (count int) {
-	for _, task := range must(s.Tasks(t.Context(), TaskFilter{Limit: 100})) {
+	for _, task := range test.Must(s.Tasks(t.Context(), TaskFilter{Limit: 100})) {
 		if task.Status.Live() {
 			t.Errorf("task %s would go on from a history with a hole in it", task.ID)
 		} else if task.Status == run.Completed {
@@ -134,19 +135,19 @@ func completed(t *testing.T, s *Store) (count int) {
 }
 
 func overwritePage(t *testing.T, path string, page int) {
-	file := must(os.OpenFile(path, os.O_WRONLY, 0))
-	must(file.WriteAt(bytes.Repeat([]byte{0xa5}, pageBytes), int64(page-1)*pageBytes))
-	check(t, file.Close())
+	file := test.Must(os.OpenFile(path, os.O_WRONLY, 0))
+	test.Must(file.WriteAt(bytes.Repeat([]byte{0xa5}, pageBytes), int64(page-1)*pageBytes))
+	test.OK(t, file.Close())
 }
 
 func TestADamagedIndexIsRebuiltWithNothingLost(t *testing.T) {
 	path, page := history(t), 0
-	db := must(sql.Open("sqlite", path))
-	check(t, db.QueryRow("SELECT rootpage FROM sqlite_schema WHERE name = 'entries_by_run'").Scan(&page))
-	check(t, db.Close())
+	db := test.Must(sql.Open("sqlite", path))
+	test.OK(t, db.QueryRow("SELECT rootpage FROM sqlite_schema WHERE name = 'entries_by_run'").Scan(&page))
+	test.OK(t, db.Close())
 	overwritePage(t, path, page)
 	s, salvage := repaired(t, path)
-	if got, spent := completed(t, s), must(s.TotalUsage(t.Context())).Amount; got != 12 || salvage.Cut != 0 || salvage.KeptAs == "" || spent != 125 {
+	if got, spent := completed(t, s), test.Must(s.TotalUsage(t.Context())).Amount; got != 12 || salvage.Cut != 0 || salvage.KeptAs == "" || spent != 125 {
 		t.Errorf("%d of 12 tasks and %d of 125 micro-USD are left: %+v", got, spent, salvage)
 	}
 }
@@ -155,18 +156,18 @@ func TestADamagedLastRecordCostsOnlyItsOwnRunsEnd(t *testing.T) {
 	path := history(t)
 	execute(t, path, `UPDATE entries SET public = '{"final_st' WHERE sequence = (SELECT max(sequence) FROM entries)`)
 	s, salvage := repaired(t, path)
-	if last := must(s.Tasks(t.Context(), TaskFilter{Limit: 1}))[0]; completed(t, s) != 11 || salvage.Cut != 1 || !strings.Contains(last.LastError, "damaged") {
+	if last := test.Must(s.Tasks(t.Context(), TaskFilter{Limit: 1}))[0]; completed(t, s) != 11 || salvage.Cut != 1 || !strings.Contains(last.LastError, "damaged") {
 		t.Errorf("%+v; the last task is %+v", salvage, last)
 	}
 }
 
 func TestWhicheverPageIsLostTheRepairedStoreIsSoundAndOwnsUp(t *testing.T) {
-	whole := must(os.ReadFile(history(t)))
+	whole := test.Must(os.ReadFile(history(t)))
 	for i := range len(whole)/pageBytes - 1 {
 		t.Run(fmt.Sprint("page ", i+2), func(t *testing.T) {
 			t.Parallel()
 			path := filepath.Join(t.TempDir(), "hecate.db")
-			check(t, os.WriteFile(path, whole, 0o600))
+			test.OK(t, os.WriteFile(path, whole, 0o600))
 			overwritePage(t, path, i+2)
 			s, salvage := repaired(t, path)
 			if got := completed(t, s); salvage.KeptAs == "" || got < salvage.Tasks-salvage.Cut || salvage.Tasks < 12 && !salvage.Missing {
@@ -180,8 +181,8 @@ func TestAFileThatCannotBeReadAtAllIsReplacedFromTheLatestBackup(t *testing.T) {
 	path := history(t)
 	s := openAt(t, path)
 	running(t, s)
-	backup := must(s.BackUp(t.Context(), ""))
-	check(t, s.Close())
+	backup := test.Must(s.BackUp(t.Context(), ""))
+	test.OK(t, s.Close())
 	overwritePage(t, path, 1)
 	if s, salvage := repaired(t, path); salvage.Backup != backup.Path || completed(t, s) != 12 {
 		t.Errorf("got %+v", salvage)

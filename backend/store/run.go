@@ -222,7 +222,6 @@ func (t *tx) project(row *runRow, fact run.Fact, now time.Time) (err error) {
 	return err
 }
 
-// Run reads one run.
 func (s *Store) Run(ctx context.Context, id string) (run.Run, error) {
 	list, err := docs[run.Run](ctx, s, "SELECT doc FROM runs WHERE id = ?", id)
 	return one(list, err, "run", id)

@@ -12,41 +12,28 @@ import (
 	"hecate/backend/fault"
 	"hecate/backend/llm"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func backupsOf(path string) string { return filepath.Join(filepath.Dir(path), "backups") }
 
 func openAt(t testing.TB, path string) *Store {
 	t.Helper()
 	s, err := Open(t.Context(), path, backupsOf(path))
-	check(t, err)
+	test.OK(t, err)
 	return s
 }
 
 func fresh(t testing.TB) *Store {
 	s := openAt(t, filepath.Join(t.TempDir(), "a store #1?.db"))
-	t.Cleanup(func() { check(t, s.Close()) })
+	t.Cleanup(func() { test.OK(t, s.Close()) })
 	return s
 }
 
 func running(t testing.TB, s *Store) run.Run {
 	task := run.Task{ID: run.NewID("task"), Standing: run.Standing{Status: run.NotStarted}}
-	check(t, s.CreateTask(task))
-	return must(s.StartRun(run.Origin{ID: run.NewID("run"), TaskID: task.ID}, 0, &run.Created{}, &run.Started{}))
+	test.OK(t, s.CreateTask(task))
+	return test.Must(s.StartRun(run.Origin{ID: run.NewID("run"), TaskID: task.ID}, 0, &run.Created{}, &run.Started{}))
 }
 
 func reply(cost int64) []run.Fact {
@@ -62,7 +49,7 @@ func TestConcurrentWritersKeepTheirOrderAndARefusalHarmsNoNeighbour(t *testing.T
 		runs[r.ID] = 0
 		writers.Go(func() {
 			for i := range 25 {
-				must(s.Append(r.ID, Durability(i%2 == 0), &run.Noticed{Text: fmt.Sprint(i)}))
+				test.Must(s.Append(r.ID, Durability(i%2 == 0), &run.Noticed{Text: fmt.Sprint(i)}))
 				if _, err := s.Append(r.ID, Buffered, &run.Noticed{Text: "half of a write"}, &run.Created{}); !fault.Is(err, fault.Conflict) {
 					t.Errorf("a second run.created gave %v", err)
 				}
@@ -70,7 +57,7 @@ func TestConcurrentWritersKeepTheirOrderAndARefusalHarmsNoNeighbour(t *testing.T
 		})
 	}
 	writers.Wait()
-	events := must(s.Events(t.Context(), EventFilter{Types: []string{"run.notice"}}))
+	events := test.Must(s.Events(t.Context(), EventFilter{Types: []string{"run.notice"}}))
 	for _, event := range events {
 		if want := fmt.Sprintf(`{"text":"%d"}`, runs[event.RunID]); string(event.Data) != want {
 			t.Fatalf("got %s, want %s", event.Data, want)
@@ -85,15 +72,15 @@ func TestConcurrentWritersKeepTheirOrderAndARefusalHarmsNoNeighbour(t *testing.T
 func TestDeletingATaskReusesNoSequenceAndKeepsItsSpend(t *testing.T) {
 	s := fresh(t)
 	r := running(t, s)
-	must(s.Append(r.ID, Flushed, reply(70)...))
+	test.Must(s.Append(r.ID, Flushed, reply(70)...))
 	if err := s.DeleteTask(r.TaskID); !fault.Is(err, fault.Conflict) {
 		t.Fatalf("deleting a live task gave %v", err)
 	}
-	must(s.Append(r.ID, Flushed, &run.Finished{}))
-	head := must(s.Head(t.Context()))
-	check(t, s.DeleteTask(r.TaskID))
+	test.Must(s.Append(r.ID, Flushed, &run.Finished{}))
+	head := test.Must(s.Head(t.Context()))
+	test.OK(t, s.DeleteTask(r.TaskID))
 	running(t, s)
-	if events := must(s.Events(t.Context(), EventFilter{})); len(events) != 2 || events[0].Sequence <= head || must(s.TotalUsage(t.Context())).Amount != 70 {
+	if events := test.Must(s.Events(t.Context(), EventFilter{})); len(events) != 2 || events[0].Sequence <= head || test.Must(s.TotalUsage(t.Context())).Amount != 70 {
 		t.Errorf("after sequence %d come %+v", head, events)
 	}
 }
@@ -102,7 +89,7 @@ func TestAFullDiskRefusesTheWriteSaysSoAndLosesNothing(t *testing.T) {
 	s := fresh(t)
 	r := running(t, s)
 	limit := func(pages int) {
-		check(t, s.write(Flushed, func(t *tx) error {
+		test.OK(t, s.write(Flushed, func(t *tx) error {
 			_, err := t.exec(fmt.Sprint("PRAGMA max_page_count = ", pages))
 			return err
 		}))
@@ -110,15 +97,15 @@ func TestAFullDiskRefusesTheWriteSaysSoAndLosesNothing(t *testing.T) {
 	limit(1) // SQLite raises it to the present size
 	large := &run.Noticed{Text: strings.Repeat("x", 1<<20)}
 	_, err := s.Append(r.ID, Flushed, large, &run.Finished{})
-	if !fault.Is(err, fault.Storage) || !strings.Contains(err.Error(), "is full") || must(s.Condition(t.Context())).Problem == nil {
+	if !fault.Is(err, fault.Storage) || !strings.Contains(err.Error(), "is full") || test.Must(s.Condition(t.Context())).Problem == nil {
 		t.Fatalf("got %v", err)
 	}
-	if now := must(s.Run(t.Context(), r.ID)); !reflect.DeepEqual(now, r) {
+	if now := test.Must(s.Run(t.Context(), r.ID)); !reflect.DeepEqual(now, r) {
 		t.Errorf("the run became %+v", now)
 	}
 	limit(1 << 20)
 	_, err = s.Append(r.ID, Flushed, large, &run.Finished{})
-	if err = errors.Join(err, s.Verify(t.Context())); err != nil || must(s.Condition(t.Context())).Problem != nil {
+	if err = errors.Join(err, s.Verify(t.Context())); err != nil || test.Must(s.Condition(t.Context())).Problem != nil {
 		t.Errorf("with room again: %v", err)
 	}
 }
@@ -129,7 +116,7 @@ func BenchmarkAppend(b *testing.B) {
 			s := fresh(b)
 			r := running(b, s)
 			for b.Loop() {
-				must(s.Append(r.ID, durability, reply(1)...))
+				test.Must(s.Append(r.ID, durability, reply(1)...))
 			}
 		})
 	}

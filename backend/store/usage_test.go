@@ -2,7 +2,6 @@ package store
 
 import (
 	"math"
-	"path/filepath"
 	"reflect"
 	"testing"
 	"time"
@@ -10,22 +9,8 @@ import (
 
 	"hecate/backend/llm"
 	"hecate/backend/run"
+	"hecate/backend/test"
 )
-
-func usageStore(t *testing.T) *Store {
-	dir := t.TempDir()
-	s, err := Open(t.Context(), filepath.Join(dir, "hecate.db"), dir)
-	usageCheck(t, err)
-	t.Cleanup(func() { usageCheck(t, s.Close()) })
-	return s
-}
-
-func usageCheck(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func usageEqual[T any](t *testing.T, got, want T) {
 	t.Helper()
@@ -35,45 +20,45 @@ func usageEqual[T any](t *testing.T, got, want T) {
 }
 
 func TestLedgerListsCallsNewestFirstAsTheyWereRecorded(t *testing.T) {
-	s := usageStore(t)
+	s := fresh(t)
 	spend := Spend{ID: "2", Provider: "p", Model: "m", RequestID: "req", TaskID: "task", TaskTitle: "Title", RunID: "run", Amount: 7, At: time.UnixMicro(5).UTC(),
 		Usage: llm.Usage{PromptTokens: 100, CompletionTokens: 10, CachedTokens: 50, CacheWriteTokens: 20, Estimated: true}, TotalTokens: 110}
-	usageCheck(t, s.RecordUsage(Spend{CostUnknown: true, Usage: llm.Usage{PromptTokens: 1}}))
-	usageCheck(t, s.RecordUsage(spend))
+	test.OK(t, s.RecordUsage(Spend{CostUnknown: true, Usage: llm.Usage{PromptTokens: 1}}))
+	test.OK(t, s.RecordUsage(spend))
 	spends, err := s.Spends(t.Context(), "", 1)
-	usageCheck(t, err)
+	test.OK(t, err)
 	usageEqual(t, spends, []Spend{spend})
 	total, err := s.TotalUsage(t.Context())
-	usageCheck(t, err)
+	test.OK(t, err)
 	usageEqual(t, total, UsageTotal{Amount: 7, Calls: 2, UnknownCalls: 1, PromptTokens: 101, CompletionTokens: 10, CachedTokens: 50})
 }
 
 func TestAbsurdFiguresCannotBreakTheLedgersSums(t *testing.T) {
-	s := usageStore(t)
+	s := fresh(t)
 	for range 2 {
-		usageCheck(t, s.RecordUsage(Spend{Amount: -5, Usage: llm.Usage{PromptTokens: math.MaxInt64}}))
+		test.OK(t, s.RecordUsage(Spend{Amount: -5, Usage: llm.Usage{PromptTokens: math.MaxInt64}}))
 	}
 	report, err := s.ReportUsage(t.Context(), time.Now(), 2)
-	usageCheck(t, err)
+	test.OK(t, err)
 	usageEqual(t, report.Total, UsageTotal{Calls: 2, PromptTokens: 2e12})
 }
 
 func TestUsageDaysFollowTheCalendarAcrossClockChanges(t *testing.T) {
 	// In Santiago the day of the change has no midnight.
 	for name, change := range map[string]string{"Europe/Oslo": "2025-10-26", "America/Santiago": "2025-09-07"} {
-		s := usageStore(t)
+		s := fresh(t)
 		zone, err := time.LoadLocation(name)
-		usageCheck(t, err)
+		test.OK(t, err)
 		noon, err := time.ParseInLocation(time.DateTime, change+" 12:00:00", zone)
-		usageCheck(t, err)
+		test.OK(t, err)
 		calls := map[string]int64{}
 		for half := -120; half < 120; half++ {
 			at := noon.Add(time.Duration(half) * 30 * time.Minute)
 			calls[at.Format(time.DateOnly)]++
-			usageCheck(t, s.RecordUsage(Spend{At: at}))
+			test.OK(t, s.RecordUsage(Spend{At: at}))
 		}
 		report, err := s.ReportUsage(t.Context(), noon.AddDate(0, 0, 1), 3)
-		usageCheck(t, err)
+		test.OK(t, err)
 		usageEqual(t, report.Days[1].Day, change)
 		for _, day := range report.Days {
 			usageEqual(t, day.Calls, calls[day.Day])
@@ -84,8 +69,8 @@ func TestUsageDaysFollowTheCalendarAcrossClockChanges(t *testing.T) {
 }
 
 func TestUsageReportRanksModelsAndTasksAndOutlivesThem(t *testing.T) {
-	s, now := usageStore(t), time.Now()
-	usageCheck(t, s.CreateTask(run.Task{ID: "kept", Spec: run.Spec{Title: "Kept"}}))
+	s, now := fresh(t), time.Now()
+	test.OK(t, s.CreateTask(run.Task{ID: "kept", Spec: run.Spec{Title: "Kept"}}))
 	for _, spend := range []Spend{
 		{Provider: "p", Model: "small", TaskID: "kept", Amount: 1, At: now},
 		{Provider: "p", Model: "large", TaskID: "kept", Amount: 20, At: now},
@@ -93,10 +78,10 @@ func TestUsageReportRanksModelsAndTasksAndOutlivesThem(t *testing.T) {
 		{Provider: "q", Model: "large", CostUnknown: true, At: now},
 		{Provider: "p", Model: "old", Amount: 4000, At: now.AddDate(0, 0, -8)},
 	} {
-		usageCheck(t, s.RecordUsage(spend))
+		test.OK(t, s.RecordUsage(spend))
 	}
 	report, err := s.ReportUsage(t.Context(), now, 7)
-	usageCheck(t, err)
+	test.OK(t, err)
 	unpriced := UsageTotal{Calls: 1, UnknownCalls: 1}
 	usageEqual(t, report.Models, []ModelUsage{{"p", "large", UsageTotal{Amount: 320, Calls: 2}}, {"p", "small", UsageTotal{Amount: 1, Calls: 1}}, {"q", "large", unpriced}})
 	usageEqual(t, report.Tasks, []TaskUsage{{"gone", "Gone", true, UsageTotal{Amount: 300, Calls: 1}}, {"kept", "Kept", false, UsageTotal{Amount: 21, Calls: 2}}, {"", "", false, unpriced}})
