@@ -46,19 +46,27 @@ func (e *Engine) Resolve(ctx context.Context, approval run.Approval, answer Answ
 	if d := task.Delegation; d != nil {
 		defer e.wake(d.RootRunID)
 	}
+	// The rules come first, so that the run's next command already has them.
+	err = e.saveRules(task.Folder(), answer.SaveRules)
 	if decision == run.Rejected {
 		e.rest(task, approval.RunID)
 	} else {
-		// The rules come first, so that the run's next command already has them.
-		defer e.enqueue(approval.RunID, task.Priority)
+		e.enqueue(approval.RunID, task.Priority)
 	}
-	for _, command := range answer.SaveRules {
-		if _, err := e.SaveRule(task.Folder(), command); err != nil {
-			problem := fault.Of(err)
-			return approval, fault.New(problem.Kind, "The step is approved and goes ahead, but its rule was not saved. %s", problem.Message).Try("%s", problem.Remedy)
-		}
+	if err != nil {
+		return approval, err
 	}
 	return e.store.Approval(ctx, approval.ID)
+}
+
+func (e *Engine) saveRules(folder string, commands []string) error {
+	for _, command := range commands {
+		if _, err := e.SaveRule(folder, command); err != nil {
+			problem := fault.Of(err)
+			return fault.New(problem.Kind, "The step is approved and goes ahead, but its rule was not saved. %s", problem.Message).Try("%s", problem.Remedy)
+		}
+	}
+	return nil
 }
 
 // wake takes up a run that was left waiting for a subagent when its process exited.

@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -128,7 +129,7 @@ func blank(text string) bool { return strings.TrimSpace(text) == "" }
 func (r *Request) sortedTools() []Tool {
 	tools := slices.SortedStableFunc(slices.Values(r.Tools), func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
 	for i := range tools {
-		if !isObject(tools[i].Parameters) {
+		if !bytes.HasPrefix(bytes.TrimSpace(tools[i].Parameters), []byte("{")) { // encoding checks the rest
 			tools[i].Parameters = json.RawMessage(`{"type":"object","properties":{}}`)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 const selectApproval = "SELECT doc FROM approvals WHERE id = ?"
 
 func (s *Store) Approval(ctx context.Context, id string) (run.Approval, error) {
-	list, err := docs[run.Approval](ctx, s, selectApproval, id)
+	list, err := docs[run.Approval](brief(ctx), s, selectApproval, id)
 	return one(list, err, "approval", id)
 }
 

@@ -223,7 +223,7 @@ func (t *tx) project(row *runRow, fact run.Fact, now time.Time) (err error) {
 }
 
 func (s *Store) Run(ctx context.Context, id string) (run.Run, error) {
-	list, err := docs[run.Run](ctx, s, "SELECT doc FROM runs WHERE id = ?", id)
+	list, err := docs[run.Run](brief(ctx), s, "SELECT doc FROM runs WHERE id = ?", id)
 	return one(list, err, "run", id)
 }
 

@@ -122,6 +122,15 @@ func (s *Store) scanInto(ctx context.Context, query string, value any) error {
 	return s.scan(ctx, query, nil, func(rows *sql.Rows) error { return rows.Scan(value) })
 }
 
+// brief is the context for reading one record by its id. To watch a context the
+// driver starts two goroutines, which cost more than such a read.
+func brief(ctx context.Context) context.Context {
+	if ctx.Err() != nil {
+		return ctx
+	}
+	return context.WithoutCancel(ctx)
+}
+
 func (s *Store) prepared(ctx context.Context, query string) (*sql.Stmt, error) {
 	cached, ok := s.statements.Load(query)
 	if !ok {

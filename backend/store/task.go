@@ -34,7 +34,7 @@ func (s *Store) CreateTask(task run.Task) error {
 const selectTasks = "SELECT t.doc, r.doc FROM tasks t LEFT JOIN runs r ON r.key = t.latest_run "
 
 func (s *Store) Task(ctx context.Context, id string) (run.Task, error) {
-	list, err := s.tasks(ctx, selectTasks+"WHERE t.id = ?", id)
+	list, err := s.tasks(brief(ctx), selectTasks+"WHERE t.id = ?", id)
 	return one(list, err, "task", id)
 }
 

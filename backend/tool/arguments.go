@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"hecate/backend/bound"
 	"hecate/backend/llm"
@@ -32,9 +33,9 @@ type Spec[A any] struct {
 
 // New makes a tool whose schema and argument checks both come from A.
 func New[A any](spec Spec[A]) Tool {
-	parameters := parametersOf(reflect.TypeFor[A]())
+	parameters, described := describe(reflect.TypeFor[A]())
 	return Tool{
-		Tool:  llm.Tool{Name: spec.Name, Description: spec.About, Parameters: schema(parameters)},
+		Tool:  llm.Tool{Name: spec.Name, Description: spec.About, Parameters: described},
 		Least: spec.Least,
 		Bind: func(arguments json.RawMessage) (Call, error) {
 			var args A
@@ -58,6 +59,24 @@ type parameter struct {
 	name              string
 	required, emptyOK bool
 	objects           bool // a list of structs, whose fields the tool checks
+}
+
+// descriptions keeps what describe has worked out, since each attempt makes some tools anew.
+var descriptions sync.Map
+
+func describe(t reflect.Type) ([]parameter, json.RawMessage) {
+	type description struct {
+		parameters []parameter
+		schema     json.RawMessage
+	}
+	kept, _ := descriptions.Load(t)
+	d, known := kept.(description)
+	if !known {
+		d.parameters = parametersOf(t)
+		d.schema = schema(d.parameters)
+		descriptions.Store(t, d)
+	}
+	return d.parameters, d.schema
 }
 
 func parametersOf(t reflect.Type) (parameters []parameter) {
