@@ -154,7 +154,10 @@ tasks:
     desc: Send input past each stated limit, under a memory cap (Linux)
     platforms: [linux]
     deps: [build:windowless]
-    cmd: HECATE_BIN="{{.ROOT_DIR}}/{{.WINDOWLESS}}" go test -tags limits -count=1 -run TestInputPast ./backend/cli
+    cmds:
+      - task: packages
+        vars: { NEEDS: sandbox browser }
+      - HECATE_BIN="{{.ROOT_DIR}}/{{.WINDOWLESS}}" go test -tags limits -count=1 -run TestInputPast ./backend/cli
 
   test:soak:
     desc: Put 200 mixed runs and faults through Hecate, and look for leaks (Linux)

@@ -29,7 +29,7 @@ var rows = []string{
 	"git llm price",
 	"config",
 	"policy sandbox egress secret telemetry test",
-	"bound fault mock fspath snip",
+	"bound fault mock fspath snip lazy",
 }
 
 func rowOf(name string) int {

@@ -6,12 +6,12 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
 	"hecate/backend/fault"
+	"hecate/backend/lazy"
 	"hecate/backend/run"
 	"hecate/backend/sandbox"
 	"hecate/backend/snip"
@@ -126,10 +126,10 @@ func (a *Adapters) Check(ctx context.Context, id string) error {
 	return err
 }
 
-var envPattern = regexp.MustCompile(`^[A-Za-z_]\w*\*?$`)
+var envPattern = lazy.Regexp(`^[A-Za-z_]\w*\*?$`)
 
 func (s AgentSpec) check() error {
-	odd := slices.IndexFunc(s.Env, func(name string) bool { return !envPattern.MatchString(name) })
+	odd := slices.IndexFunc(s.Env, func(name string) bool { return !envPattern().MatchString(name) })
 	switch {
 	case s.Name == "" || s.Command == "":
 		return fault.New(fault.Invalid, "An agent needs a name and a command.").Try("Fill in both.")

@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 	sdk "github.com/coder/acp-go-sdk"
 
+	"hecate/backend/lazy"
 	"hecate/backend/run"
 	"hecate/backend/sandbox"
 	"hecate/backend/workspace"
@@ -65,7 +65,7 @@ func (t *turn) strays(c *toolCall) bool {
 	})
 }
 
-var plainShell = regexp.MustCompile(`^((/usr)?/bin/)?(ba|z)?sh -l?c$`)
+var plainShell = lazy.Regexp(`^((/usr)?/bin/)?(ba|z)?sh -l?c$`)
 
 // command is the shell text that a call would run, if its input says.
 func (c *toolCall) command() string {
@@ -83,7 +83,7 @@ func (c *toolCall) command() string {
 		case script != "":
 			return script
 		case json.Unmarshal(raw, &argv) != nil || len(argv) == 0:
-		case len(argv) == 3 && plainShell.MatchString(argv[0]+" "+argv[1]):
+		case len(argv) == 3 && plainShell().MatchString(argv[0]+" "+argv[1]):
 			return argv[2]
 		default:
 			_, title, _ := sandbox.TerminalCommand(argv[0], argv[1:]) // one that cannot run is shown as its arguments

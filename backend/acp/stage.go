@@ -20,6 +20,7 @@ import (
 
 	"hecate/backend/fault"
 	"hecate/backend/fspath"
+	"hecate/backend/lazy"
 	"hecate/backend/run"
 	"hecate/backend/workspace"
 )
@@ -141,7 +142,7 @@ type staging struct {
 	paths []string
 }
 
-var oddInName = regexp.MustCompile(`[^\pL\pN._-]+`)
+var oddInName = lazy.Regexp(`[^\pL\pN._-]+`)
 
 func (t *turn) stage(file run.Attachment, body []byte) (sdk.ContentBlock, error) {
 	root, err := t.depot.open()
@@ -154,7 +155,7 @@ func (t *turn) stage(file run.Attachment, body []byte) (sdk.ContentBlock, error)
 		s.dir = filepath.Join(t.depot.dir, stagePrefix+strings.ToLower(rand.Text()[:26]))
 		err = root.Mkdir(filepath.Base(s.dir), 0o700)
 	}
-	plain := []rune(oddInName.ReplaceAllString(file.Filename, "_"))
+	plain := []rune(oddInName().ReplaceAllString(file.Filename, "_"))
 	name := fmt.Sprint(len(s.paths)+1, "-", string(plain[max(len(plain)-60, 0):]))
 	if err == nil {
 		err = root.WriteFile(filepath.Join(filepath.Base(s.dir), name), body, 0o400)

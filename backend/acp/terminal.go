@@ -6,12 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
 	"mvdan.cc/sh/v3/syntax"
 
+	"hecate/backend/lazy"
 	"hecate/backend/run"
 	"hecate/backend/sandbox"
 )
@@ -29,7 +29,7 @@ type terminal struct {
 
 var terminalOptions = []run.PermissionOption{{ID: "allow", Kind: "allow_once", Name: "Run it"}, {ID: "reject", Kind: "reject_once", Name: "Refuse"}}
 
-var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+var variableName = lazy.Regexp(`^[A-Za-z_]\w*$`)
 
 func (t *turn) terminalSpec(p sdk.CreateTerminalRequest) (spec sandbox.TerminalSpec, err error) {
 	if spec.Argv, spec.Title, err = sandbox.TerminalCommand(p.Command, p.Args); err != nil {
@@ -43,7 +43,7 @@ func (t *turn) terminalSpec(p sdk.CreateTerminalRequest) (spec sandbox.TerminalS
 	var settings []string
 	for _, variable := range p.Env {
 		value, err := syntax.Quote(variable.Value, syntax.LangBash)
-		if err != nil || !variableName.MatchString(variable.Name) {
+		if err != nil || !variableName().MatchString(variable.Name) {
 			return spec, errors.New("a variable's name or value is not valid")
 		}
 		spec.Env, settings = append(spec.Env, variable.Name+"="+variable.Value), append(settings, variable.Name+"="+value)

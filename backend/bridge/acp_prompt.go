@@ -9,6 +9,7 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 
 	"hecate/backend/fault"
+	"hecate/backend/snip"
 )
 
 const buffersNote = "\n\nThe editor attached these. They may hold unsaved edits, which the files on disk lack.\n"
@@ -65,13 +66,6 @@ func place(folder, uri string) string {
 
 // fenced is a Markdown code block that the text cannot close.
 func fenced(language, text string) string {
-	longest, streak := 2, 0
-	for _, c := range []byte(text) {
-		if streak++; c != '`' {
-			streak = 0
-		}
-		longest = max(longest, streak)
-	}
-	fence := strings.Repeat("`", longest+1)
+	fence := snip.Ticks(text, 3)
 	return fence + language + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
 }

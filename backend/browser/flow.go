@@ -15,6 +15,8 @@ import (
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
+
+	"hecate/backend/snip"
 )
 
 const (
@@ -97,7 +99,7 @@ func (t *tab) find(a Action) (*accessibility.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch named := slices.DeleteFunc(found.Nodes, func(n *accessibility.Node) bool { return n.Ignored || textOf(n.Name) != tidy(a.Name) }); len(named) {
+	switch named := slices.DeleteFunc(found.Nodes, func(n *accessibility.Node) bool { return n.Ignored || textOf(n.Name) != snip.Flat(a.Name) }); len(named) {
 	case 0:
 		return nil, errAbsent
 	case 1:

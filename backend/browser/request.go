@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
+
+	"hecate/backend/lazy"
+	"hecate/backend/snip"
 )
 
 // Bounds that keep a call short enough to be read whole before it is approved.
@@ -36,12 +37,7 @@ func Port(u *url.URL) int {
 	return int(port)
 }
 
-// pattern compiles on first use, which spares every start of the program.
-func pattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
-
-var plainHost = pattern(`^([A-Za-z0-9_.-]+|\[[0-9A-Fa-f:.]+\])(:[1-9][0-9]*)?$`)
+var plainHost = lazy.Regexp(`^([A-Za-z0-9_.-]+|\[[0-9A-Fa-f:.]+\])(:[1-9][0-9]*)?$`)
 
 // ParseURL accepts a URL that may be shown and stored. Its errors never quote the text.
 func ParseURL(text string) (*url.URL, error) {
@@ -57,7 +53,7 @@ func ParseURL(text string) (*url.URL, error) {
 	return u, nil
 }
 
-var address = pattern(`(?i)\b([a-z][a-z0-9+.-]*://)(?:[^\s/?#]*@)?([^\s?#]*)(?:[?#]\S*)?`)
+var address = lazy.Regexp(`(?i)\b([a-z][a-z0-9+.-]*://)(?:[^\s/?#]*@)?([^\s?#]*)(?:[?#]\S*)?`)
 
 // redact takes the credentials, query and fragment off each URL in text.
 func redact(text string) string { return address().ReplaceAllString(text, "$1$2") }
@@ -77,7 +73,7 @@ type Action struct {
 
 var (
 	clickable = strings.Fields("button link checkbox radio tab menuitem switch")
-	roleName  = pattern(`^[A-Za-z][A-Za-z-]{0,39}$`)
+	roleName  = lazy.Regexp(`^[A-Za-z][A-Za-z-]{0,39}$`)
 )
 
 // Check says what is wrong with the action, if anything.
@@ -89,7 +85,7 @@ func (a Action) Check() error {
 		return errors.New(`the "role" of a click must be one of: ` + strings.Join(clickable, ", "))
 	case !roleName().MatchString(a.Role):
 		return errors.New(`"role" must be an accessibility role, such as heading`)
-	case tidy(a.Name) == "" || len(a.Name) > maxNameBytes || strings.ContainsFunc(a.Name, unicode.IsControl):
+	case snip.Flat(a.Name) == "" || len(a.Name) > maxNameBytes || strings.ContainsFunc(a.Name, unicode.IsControl):
 		return fmt.Errorf(`"name" must be one line of 1 to %d bytes`, maxNameBytes)
 	}
 	return nil
@@ -101,6 +97,3 @@ func (a Action) String() string {
 	}
 	return fmt.Sprintf("Wait for the %s %q", a.Role, a.Name)
 }
-
-// tidy evens out white space, which markup leaves in names and no reader can see.
-func tidy(name string) string { return strings.Join(strings.Fields(name), " ") }

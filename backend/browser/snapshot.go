@@ -12,6 +12,7 @@ import (
 	"github.com/chromedp/cdproto/page"
 
 	"hecate/backend/run"
+	"hecate/backend/snip"
 )
 
 // Bounds on what is reported of a page. A flow's two snapshots share the bytes.
@@ -41,7 +42,7 @@ func textOf(v *accessibility.Value) string {
 	if json.Unmarshal(v.Value, &text) != nil {
 		return string(v.Value)
 	}
-	return tidy(text)
+	return snip.Flat(text)
 }
 
 func property(n *accessibility.Node, name string) string {

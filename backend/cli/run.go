@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"math/big"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"hecate/backend/client"
 	"hecate/backend/fault"
+	"hecate/backend/lazy"
 	"hecate/backend/policy"
 	"hecate/backend/run"
 )
@@ -129,7 +129,7 @@ func (p *program) withLink(ctx context.Context, use func(*Link) error) error {
 	return err
 }
 
-var taskID = regexp.MustCompile(`^task_\w+$`)
+var taskID = lazy.Regexp(`^task_\w+$`)
 
 func (p *program) run(ctx context.Context, f *runFlags, args []string) error {
 	spec, err := f.finish()
@@ -137,7 +137,7 @@ func (p *program) run(ctx context.Context, f *runFlags, args []string) error {
 		return err
 	}
 	attach := f.task != ""
-	if f.goOn && len(args) > 0 && taskID.MatchString(args[0]) {
+	if f.goOn && len(args) > 0 && taskID().MatchString(args[0]) {
 		f.task, args = args[0], args[1:]
 	}
 	if spec.Prompt, err = p.prompt(ctx, args, f.answers || attach); err != nil {

@@ -3,11 +3,12 @@ package codeintel
 import (
 	"context"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"hecate/backend/lazy"
 )
 
 const (
@@ -55,7 +56,7 @@ func (p Project) Capabilities(ctx context.Context) (all []Capability, err error)
 }
 
 // versionLine matches each provider's own way to say it, so that no other output passes for a version.
-var versionLine = regexp.MustCompile(`(?m)^(?:golang\.org/x/tools/gopls|Version|ast-grep) v?(\d{1,4}\.\d{1,4}\.\d{1,4}(?:-[0-9A-Za-z.-]{1,40})?)(?:[+\s]|$)`)
+var versionLine = lazy.Regexp(`(?m)^(?:golang\.org/x/tools/gopls|Version|ast-grep) v?(\d{1,4}\.\d{1,4}\.\d{1,4}(?:-[0-9A-Za-z.-]{1,40})?)(?:[+\s]|$)`)
 
 func (c *cell) probe(ctx context.Context, program Discovery) Capability {
 	result := Capability{Discovery: program, Stage: Unavailable}
@@ -67,7 +68,7 @@ func (c *cell) probe(ctx context.Context, program Discovery) Capability {
 	p := c.start(ctx, program, program.by.version, nil, nil)
 	said, err := io.ReadAll(io.LimitReader(p.output, maxProbeBytes+1))
 	answered := p.stop() && p.exit.Code == 0 && err == nil && len(said) <= maxProbeBytes
-	if match := versionLine.FindSubmatch(said); answered && match != nil {
+	if match := versionLine().FindSubmatch(said); answered && match != nil {
 		result.Version = string(match[1])
 	}
 	switch {

@@ -5,10 +5,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"hecate/backend/lazy"
 )
 
 // Operation is a kind of question.
@@ -89,11 +90,11 @@ func languageNames(by *provider) (names []string) {
 	return names
 }
 
-var nodeKind = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+var nodeKind = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 // ValidSelector reports whether text names one kind of syntax node.
 func ValidSelector(text string) bool {
-	return len(text) <= MaxSelectorBytes && nodeKind.MatchString(text)
+	return len(text) <= MaxSelectorBytes && nodeKind().MatchString(text)
 }
 
 // Check finds what is wrong with a request without looking at any file.

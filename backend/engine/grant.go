@@ -10,7 +10,6 @@ import (
 	"net/netip"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +17,7 @@ import (
 
 	"hecate/backend/egress"
 	"hecate/backend/fault"
+	"hecate/backend/lazy"
 	"hecate/backend/policy"
 	"hecate/backend/run"
 	"hecate/backend/sandbox"
@@ -72,7 +72,7 @@ func (e *Engine) grantablePath(typed string) (string, error) {
 
 const maxHostName = 253
 
-var grantedName = regexp.MustCompile(`^[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
+var grantedName = lazy.Regexp(`^[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
 
 // grantableHost takes a pasted URL too.
 func grantableHost(typed string) (string, error) {
@@ -85,7 +85,7 @@ func grantableHost(typed string) (string, error) {
 	switch {
 	case host == "localhost" || address.IsLoopback() || address.IsUnspecified():
 		return "", fault.New(fault.Invalid, "%s is this computer, which cannot be granted whole.", host).Try("Grant the one port that the command needs.")
-	case err != nil && (len(host) > maxHostName || !grantedName.MatchString(host)):
+	case err != nil && (len(host) > maxHostName || !grantedName().MatchString(host)):
 		return "", fault.New(fault.Invalid, "%.80q is not the name of a host.", typed).Try("Give one name with no port or wildcard, such as registry.npmjs.org.")
 	}
 	return host, nil

@@ -2,13 +2,13 @@ package engine
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"hecate/backend/browser"
 	"hecate/backend/fault"
+	"hecate/backend/lazy"
 	"hecate/backend/policy"
 	"hecate/backend/run"
 )
@@ -47,11 +47,11 @@ func (e *Engine) Preset(id string) (run.Preset, error) {
 	return run.Preset{}, fault.New(fault.NotFound, "There is no work policy %.80q.", id).Try("Choose one that Settings lists.")
 }
 
-var presetID = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
+var presetID = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$`)
 
 // CreatePreset saves a new work policy.
 func (e *Engine) CreatePreset(p run.Preset) (run.Preset, error) {
-	if p.ID = cmp.Or(p.ID, run.NewID("preset")); !presetID.MatchString(p.ID) {
+	if p.ID = cmp.Or(p.ID, run.NewID("preset")); !presetID().MatchString(p.ID) {
 		return p, invalid("A work policy's id is up to 64 letters, digits, dots, dashes and underscores.")
 	}
 	if p.ID == run.NoPreset {

@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hecate/backend/config"
 	"hecate/backend/fault"
+	"hecate/backend/lazy"
 	"hecate/backend/llm"
 	"hecate/backend/run"
 )
@@ -60,10 +60,10 @@ func (g *Gateway) Add(ctx context.Context, a Addition) (Provider, error) {
 	return g.save(ctx, saved{Provider: p}, a.Change)
 }
 
-var notInID = regexp.MustCompile(`[^a-z0-9]+`)
+var notInID = lazy.Regexp(`[^a-z0-9]+`)
 
 func (g *Gateway) freeID(name string) string {
-	stem := cmp.Or(strings.Trim(notInID.ReplaceAllString(strings.ToLower(name), "-"), "-"), "provider")
+	stem := cmp.Or(strings.Trim(notInID().ReplaceAllString(strings.ToLower(name), "-"), "-"), "provider")
 	for id, n := stem, 2; ; id, n = fmt.Sprint(stem, "-", n), n+1 {
 		if _, err := g.find(id); err != nil {
 			return id

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"hecate/backend/fault"
+	"hecate/backend/lazy"
 	"hecate/backend/llm"
 	"hecate/backend/run"
 	"hecate/backend/snip"
@@ -40,18 +40,18 @@ func redact(text string, endpoint *llm.Endpoint) string {
 }
 
 var (
-	badKey   = regexp.MustCompile(`(?i)(invalid|incorrect|valid) api.key|api.key (is )?(not valid|invalid|expired)`) // Gemini and xAI answer 400
-	noTools  = regexp.MustCompile(`(?i)(not|n't|no endpoints found that) support (the )?(tool|function)s?([ .,]|$)|(tools?|tool use|(tool|function).calling)\W* (is|are) (not |un)supported`)
-	dialing  = regexp.MustCompile(`^dial tcp( \S+)?: (connect: )?`) // it repeats the address
-	toolFlag = regexp.MustCompile(`--jinja|--enable-auto-tool-choice|--tool-call-parser`)
+	badKey   = lazy.Regexp(`(?i)(invalid|incorrect|valid) api.key|api.key (is )?(not valid|invalid|expired)`) // Gemini and xAI answer 400
+	noTools  = lazy.Regexp(`(?i)(not|n't|no endpoints found that) support (the )?(tool|function)s?([ .,]|$)|(tools?|tool use|(tool|function).calling)\W* (is|are) (not |un)supported`)
+	dialing  = lazy.Regexp(`^dial tcp( \S+)?: (connect: )?`) // it repeats the address
+	toolFlag = lazy.Regexp(`--jinja|--enable-auto-tool-choice|--tool-call-parser`)
 )
 
 func refusesKey(failure *llm.Error) bool {
-	return failure.Status == http.StatusUnauthorized || (failure.Status == http.StatusBadRequest && badKey.MatchString(failure.Message))
+	return failure.Status == http.StatusUnauthorized || (failure.Status == http.StatusBadRequest && badKey().MatchString(failure.Message))
 }
 
 func refusesTools(failure *llm.Error) bool {
-	return noTools.MatchString(failure.Message) || toolFlag.MatchString(failure.Message)
+	return noTools().MatchString(failure.Message) || toolFlag().MatchString(failure.Message)
 }
 
 // explain turns a server's failure into a fault. model is "" when the request was for the list of models.
@@ -64,7 +64,7 @@ func explain(err error, p Provider, endpoint *llm.Endpoint, model string) error 
 	said = strings.TrimSuffix(run.Clip(said, maxServerMessageBytes), ".")
 	switch status := failure.Status; {
 	case failure.Unreachable:
-		return fault.New(fault.ProviderUnavailable, "%s cannot be reached at %s: %s.", p.Name, p.BaseURL, dialing.ReplaceAllString(said, "")).Try("%s", reachRemedy(p, said))
+		return fault.New(fault.ProviderUnavailable, "%s cannot be reached at %s: %s.", p.Name, p.BaseURL, dialing().ReplaceAllString(said, "")).Try("%s", reachRemedy(p, said))
 	case failure.Excess && model == "":
 		return fault.New(fault.Upstream, "%s listed its models with %s.", p.Name, said).Try("Name the ones that you use in Settings.")
 	case failure.Excess:
@@ -88,7 +88,7 @@ func explain(err error, p Provider, endpoint *llm.Endpoint, model string) error 
 		return limited
 	case model != "" && refusesTools(failure):
 		remedy := "Choose a model that can use tools, such as qwen2.5-coder."
-		if toolFlag.MatchString(said) {
+		if toolFlag().MatchString(said) {
 			remedy = "Start the server again with the flags that it names."
 		}
 		return fault.New(fault.UnsupportedModel, "The model %.80q %s (%s says: %s).", model, lacksTools, p.Name, said).Try("%s", remedy)

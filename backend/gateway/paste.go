@@ -5,11 +5,11 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hecate/backend/fault"
+	"hecate/backend/lazy"
 	"hecate/backend/llm"
 )
 
@@ -21,10 +21,10 @@ func unquote(text string) string {
 const maxSecretBytes = 8192
 
 // beforeKey is the rest of a line from a .env file or a curl command.
-var beforeKey = regexp.MustCompile(`^((export +)?[A-Z0-9_]*API_KEY *=|(?i:(authorization: *)?bearer +|x-api-key:))`)
+var beforeKey = lazy.Regexp(`^((export +)?[A-Z0-9_]*API_KEY *=|(?i:(authorization: *)?bearer +|x-api-key:))`)
 
 func cleanKey(pasted string) (string, error) {
-	key := unquote(beforeKey.ReplaceAllString(unquote(pasted), ""))
+	key := unquote(beforeKey().ReplaceAllString(unquote(pasted), ""))
 	if len(key) > maxSecretBytes {
 		return "", fault.New(fault.Invalid, "The API key is longer than 8 KiB.").Try("Copy the key again, on its own.")
 	}
@@ -109,7 +109,7 @@ func origin(address string) string {
 const maxHeaders = 20
 
 var (
-	headerName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,100}$`)
+	headerName = lazy.Regexp(`^[A-Za-z0-9_.-]{1,100}$`)
 	ownHeaders = []string{"Host", "Connection", "Content-Length", "Content-Type", "Transfer-Encoding", "Accept-Encoding", "Upgrade"}
 )
 
@@ -126,7 +126,7 @@ func cleanHeaders(pasted, stored map[string]string) (map[string]string, error) {
 		name = http.CanonicalHeaderKey(strings.TrimSuffix(unquote(name), ":"))
 		value = cmp.Or(unquote(value), stored[name])
 		switch {
-		case !headerName.MatchString(name): // it is not quoted back: it may be a whole line, value and all
+		case !headerName().MatchString(name): // it is not quoted back: it may be a whole line, value and all
 			return refuse("A header's name may hold only letters, digits, dots, dashes and underscores.")
 		case slices.Contains(ownHeaders, name):
 			return refuse("Hecate sets the header %s itself.", name)

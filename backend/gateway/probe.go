@@ -127,7 +127,7 @@ func judge(response llm.Response, failure *llm.Error, err error) (ToolVerificati
 	}
 	switch {
 	case failure != nil && refusesTools(failure):
-		if toolFlag.MatchString(failure.Message) {
+		if toolFlag().MatchString(failure.Message) {
 			return verdict(inconclusive, "The server was started with tool calls switched off.",
 				"Start llama.cpp with --jinja, or vLLM with --enable-auto-tool-choice and --tool-call-parser, then test again.")
 		}

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"regexp"
 	"slices"
 	"time"
 
 	"hecate/backend/fault"
+	"hecate/backend/lazy"
 	"hecate/backend/llm"
 	"hecate/backend/price"
 )
@@ -91,7 +91,7 @@ func (g *Gateway) offer(p saved) offer {
 	return o
 }
 
-var notForChat = regexp.MustCompile(`(?i)embed|rerank|whisper|tts|dall-e|moderation|transcribe|realtime|guard`)
+var notForChat = lazy.Regexp(`(?i)embed|rerank|whisper|tts|dall-e|moderation|transcribe|realtime|guard`)
 
 // usual is the user's default, or else the first model that is known to call
 // tools, or else the first that may. A vendor lists its models in no useful
@@ -116,7 +116,7 @@ func (g *Gateway) usual(p saved, models []llm.ModelInfo) (llm.ModelInfo, error) 
 	for _, support := range []string{basic, unknown} {
 		for _, m := range models {
 			// A failed probe rules a model out, but a passed one gives it no lead.
-			if m.Tools == support && !notForChat.MatchString(m.ID) && g.proven(p, m).Tools != none && allowed(m.ID) {
+			if m.Tools == support && !notForChat().MatchString(m.ID) && g.proven(p, m).Tools != none && allowed(m.ID) {
 				return m, nil
 			}
 		}

@@ -5,11 +5,11 @@ import (
 	"crypto/sha256"
 	"encoding/base32"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
 	"hecate/backend/fault"
+	"hecate/backend/lazy"
 )
 
 // target is everything, besides the messages, that the encoded history depends on.
@@ -150,7 +150,7 @@ func (e *encoding) prepare(r *Request, index int) turn {
 		call := &t.ToolCalls[i]
 		call.ID = e.wireID(call.ID)
 		if !r.offers(call.Name) { // a model can make up a name that its own server will not take back
-			call.Name = cmp.Or(notInName.ReplaceAllString(call.Name[:min(len(call.Name), 64)], "_"), "unnamed")
+			call.Name = cmp.Or(notInName().ReplaceAllString(call.Name[:min(len(call.Name), 64)], "_"), "unnamed")
 		}
 		if !isObject(call.Arguments) {
 			call.Arguments = json.RawMessage("{}")
@@ -162,12 +162,12 @@ func (e *encoding) prepare(r *Request, index int) turn {
 	return t
 }
 
-var notInName = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
+var notInName = lazy.Regexp(`[^a-zA-Z0-9_-]`)
 
 // wireID keeps an id that the server accepts, and otherwise derives one from it.
 func (e *encoding) wireID(id string) string {
 	const short, longest = 9, 40 // Mistral's one length, and the least that another vendor allows
-	plain, length := !notInName.MatchString(id), 24
+	plain, length := !notInName().MatchString(id), 24
 	if e.history.has(shortIDs) {
 		if length = short; plain && len(id) == short && !strings.ContainsAny(id, "_-") {
 			return id

@@ -2,9 +2,9 @@ package llm
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
+
+	"hecate/backend/lazy"
 )
 
 // notice words whatever is amiss with an answer that is nonetheless whole.
@@ -35,10 +35,8 @@ func (r *Request) textTokens() int64 {
 }
 
 // printedCall finds a tool's name in the forms that models are trained to call tools in.
-var printedCall = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`"name"\s*:\s*"([\w.-]+)"\s*,\s*"(?:arguments|parameters)"|` +
-		`(?:<function=|<invoke name="|<tool_call>\s*|\[TOOL_CALLS\]\s*|to=functions\.|<\|python_tag\|>)([\w.-]+)`)
-})
+var printedCall = lazy.Regexp(`"name"\s*:\s*"([\w.-]+)"\s*,\s*"(?:arguments|parameters)"|` +
+	`(?:<function=|<invoke name="|<tool_call>\s*|\[TOOL_CALLS\]\s*|to=functions\.|<\|python_tag\|>)([\w.-]+)`)
 
 func (r *Request) printsCall(text string) bool {
 	if len(r.Tools) == 0 || text == "" {

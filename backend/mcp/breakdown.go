@@ -9,6 +9,7 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 
 	"hecate/backend/fault"
+	"hecate/backend/lazy"
 	"hecate/backend/run"
 )
 
@@ -76,7 +77,7 @@ func (t *tail) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-var colours = lazily(`\x1b\[[0-9;?]*[A-Za-z]`)
+var colours = lazy.Regexp(`\x1b\[[0-9;?]*[A-Za-z]`)
 
 func (t *tail) last(hide func(string) string) string {
 	t.mu.Lock()

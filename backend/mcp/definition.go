@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"hecate/backend/lazy"
 	"hecate/backend/llm"
 	"hecate/backend/run"
 )
@@ -20,8 +21,8 @@ const (
 )
 
 var (
-	unfitForName     = lazily(`[^A-Za-z0-9_-]+`)
-	unfitForProperty = lazily(`[^A-Za-z0-9_.-]+`)
+	unfitForName     = lazy.Regexp(`[^A-Za-z0-9_-]+`)
+	unfitForProperty = lazy.Regexp(`[^A-Za-z0-9_.-]+`)
 )
 
 // definition is one tool of a server, in a form that every provider takes.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"hecate/backend/fault"
+	"hecate/backend/lazy"
 	"hecate/backend/run"
 	"hecate/backend/sandbox"
 )
@@ -30,7 +31,7 @@ type endpoint struct {
 }
 
 // placeholder matches ${NAME}, ${NAME:-default}, ${env:NAME} and ${input:name}, as other clients write them.
-var placeholder = lazily(`\$\{(env:|input:)?([A-Za-z_][\w.-]*|/)(:-[^}]*)?\}`)
+var placeholder = lazy.Regexp(`\$\{(env:|input:)?([A-Za-z_][\w.-]*|/)(:-[^}]*)?\}`)
 
 // locate fills a server in for a run in the workspace, which may be "".
 func (s *Servers) locate(ctx context.Context, from source, workspace string) (endpoint, error) {

@@ -6,15 +6,16 @@ import (
 	"slices"
 	"strings"
 
+	"hecate/backend/lazy"
 	"hecate/backend/run"
 )
 
 const secretWord = `(?:(?:secret|passw)[\w-]*|key|token|pass|pwd|auth|authorization|credentials?|cookie|signature|\bsig|\bpat)`
 
 var (
-	secretFlag = lazily(`(?i)^--?[\w-]*` + secretWord + `$`)
+	secretFlag = lazy.Regexp(`(?i)^--?[\w-]*` + secretWord + `$`)
 	// exposed finds a credential in an address or an argument. Its one group that matches is the value.
-	exposed = lazily(`(?i)://[^\s:/@]*:([^\s/]+)@|https?://([^\s:/@]+)@|` +
+	exposed = lazy.Regexp(`(?i)://[^\s:/@]*:([^\s/]+)@|https?://([^\s:/@]+)@|` +
 		`(?:` + secretWord + `(?:=["']?|: +|": *")(?:(?:bearer|basic|token) +)?|\bbearer +)([^\s&;#"']+)`)
 )
 

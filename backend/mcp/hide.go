@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"hecate/backend/lazy"
 )
 
 // A shorter value, such as "true" or a project's key, would blot out ordinary text.
@@ -17,9 +19,9 @@ const (
 )
 
 var (
-	credentialName = lazily(`(?i)secret|passw|(key|token|pass|passphrase|pwd|pat|auth|authorization|credentials?|cookie|signature)(_?\d+)?$`)
+	credentialName = lazy.Regexp(`(?i)secret|passw|(key|token|pass|passphrase|pwd|pat|auth|authorization|credentials?|cookie|signature)(_?\d+)?$`)
 	// embedded finds a credential in a longer value: an address's password, or what follows a scheme of HTTP's.
-	embedded = lazily(`://[^\s:/@]*:([^\s/]+)@|(?i:\b(?:bearer|basic|token) +)([^\s"']+)`)
+	embedded = lazy.Regexp(`://[^\s:/@]*:([^\s/]+)@|(?i:\b(?:bearer|basic|token) +)([^\s"']+)`)
 )
 
 // hider knows the values that a server was given, and takes them out of what it says.

@@ -10,6 +10,7 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 
 	"hecate/backend/bound"
+	"hecate/backend/lazy"
 )
 
 const maxRedirects = 5
@@ -118,7 +119,7 @@ func (e endpoint) ownToken() bool {
 // challenge is what a refusal says about signing in.
 type challenge struct{ metadataURL, scope, problem string }
 
-var challengeParameter = lazily(`([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]+))`)
+var challengeParameter = lazy.Regexp(`([\w-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]+))`)
 
 func readChallenge(header http.Header) (c challenge) {
 	fields := map[string]*string{"resource_metadata": &c.metadataURL, "scope": &c.scope, "error": &c.problem}

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/transform"
 	"mvdan.cc/sh/v3/shell"
 
+	"hecate/backend/lazy"
 	"hecate/backend/run"
 )
 
@@ -31,7 +32,7 @@ type FoundServer struct {
 const maxNesting = 100
 
 // fence matches what a copy from a README may have around it.
-var fence = lazily("^\\s*```\\w*|```\\s*$")
+var fence = lazy.Regexp("^\\s*```\\w*|```\\s*$")
 
 // parse reads the servers of Claude Desktop, Claude Code, Cursor or VS Code: a whole
 // file, or just its list of servers, with or without the braces.
@@ -202,7 +203,7 @@ func readServer(name string, value hujson.Value) FoundServer {
 	return found
 }
 
-var onlyVariable = lazily(`^\$\{(?:env:([A-Za-z_]\w*)|([A-Z_][A-Z0-9_]*))\}$`)
+var onlyVariable = lazy.Regexp(`^\$\{(?:env:([A-Za-z_]\w*)|([A-Z_][A-Z0-9_]*))\}$`)
 
 // values writes a reference to a variable in Hecate's way, and guards text that only looks like one of Hecate's forms.
 func values(given map[string]*word) map[string]string {

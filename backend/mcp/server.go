@@ -5,13 +5,12 @@ import (
 	"encoding/json"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 
+	"hecate/backend/lazy"
 	"hecate/backend/run"
 )
 
@@ -29,12 +28,7 @@ const (
 	maxStartTimeout = time.Hour
 )
 
-// lazily spares the program's start the compiling of a pattern.
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
-var headerName = lazily("^[\\w!#$%&'*+.^`|~-]+$")
+var headerName = lazy.Regexp("^[\\w!#$%&'*+.^`|~-]+$")
 
 // Seal checks a task's servers and gives them as they may be stored, with their
 // secrets moved to the key store. Sealing the result again changes nothing.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"hecate/backend/fault"
+	"hecate/backend/lazy"
 	"hecate/backend/run"
 	"hecate/backend/secret"
 	"hecate/backend/store"
@@ -29,7 +30,7 @@ const (
 )
 
 // wholeVariable matches a value that only names a variable, and so is no secret.
-var wholeVariable = lazily(`^\$([A-Za-z_]\w*)$`)
+var wholeVariable = lazy.Regexp(`^\$([A-Za-z_]\w*)$`)
 
 // bag holds the secrets of one server or sign-in, as one entry of the key store.
 type bag map[string]string

@@ -1,13 +1,13 @@
 package policy
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
 	"hecate/backend/fault"
+	"hecate/backend/lazy"
 )
 
 // MaxRuleBytes bounds the text of a saved rule.
@@ -201,7 +201,7 @@ var (
 	selfEvident     = strings.Fields("cat diff echo grep head ls pwd pytest tail wc")
 	withSubcommands = strings.Fields("bun cargo deno dotnet git go gradle make mvn npm pnpm task uv yarn")
 	runners         = strings.Fields("exec run tool x dlx")
-	subcommand      = regexp.MustCompile(`^[a-z][a-z0-9:_-]*$`)
+	subcommand      = lazy.Regexp(`^[a-z][a-z0-9:_-]*$`)
 )
 
 func suggest(words []string, whole bool) string {
@@ -212,10 +212,10 @@ func suggest(words []string, whole bool) string {
 	switch {
 	case slices.Contains(selfEvident, words[0]):
 		keep = 1
-	case slices.Contains(withSubcommands, words[0]) && len(words) > 1 && subcommand.MatchString(words[1]):
+	case slices.Contains(withSubcommands, words[0]) && len(words) > 1 && subcommand().MatchString(words[1]):
 		if !slices.Contains(runners, words[1]) {
 			keep = 2
-		} else if len(words) > 2 && words[1] == "run" && words[0] != "uv" && subcommand.MatchString(words[2]) {
+		} else if len(words) > 2 && words[1] == "run" && words[0] != "uv" && subcommand().MatchString(words[2]) {
 			keep = 3
 		}
 	}

@@ -2,13 +2,14 @@ package price
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"charm.land/catwalk/pkg/catwalk"
 	"charm.land/catwalk/pkg/embedded"
+
+	"hecate/backend/lazy"
 )
 
 // Entry is what the catalog says of a model. Every model in it can call tools.
@@ -26,7 +27,7 @@ type vendor struct {
 // covered lists the presets that the catalog has, under the same ids.
 var covered = []string{"openai", "anthropic", "gemini", "openrouter", "deepseek", "groq", "xai"}
 
-var dated = regexp.MustCompile(`-20\d{6}$`)
+var dated = lazy.Regexp(`-20\d{6}$`)
 
 // catalog is parsed on first use, since that would be a large part of start-up.
 var catalog = sync.OnceValue(func() map[string]vendor {
@@ -39,7 +40,7 @@ var catalog = sync.OnceValue(func() map[string]vendor {
 		for _, m := range provider.Models {
 			models[m.ID] = Entry{Price: normalise(m), Window: int(m.ContextWindow), MaxOutput: int(m.DefaultMaxTokens), Images: m.SupportsImages}
 			// An alias stands for its snapshot. The reverse does not hold: an older snapshot may cost more.
-			alias := dated.ReplaceAllString(m.ID, "")
+			alias := dated().ReplaceAllString(m.ID, "")
 			if _, listed := models[alias]; !listed {
 				models[alias] = models[m.ID]
 			}

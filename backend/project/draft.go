@@ -3,13 +3,13 @@ package project
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"hecate/backend/fault"
+	"hecate/backend/lazy"
 	"hecate/backend/run"
 	"hecate/backend/snip"
 )
@@ -73,8 +73,8 @@ func action(kind, itemID string, fields any) ProposalAction {
 }
 
 var (
-	remembering = regexp.MustCompile(`(?is)^remember\b(?: that\b)?[\s:,]*(\S.*)`)
-	handingOff  = regexp.MustCompile(`(?is)^hand[ -]?off\b[\s:,]*(\S.*)`)
+	remembering = lazy.Regexp(`(?is)^remember\b(?: that\b)?[\s:,]*(\S.*)`)
+	handingOff  = lazy.Regexp(`(?is)^hand[ -]?off\b[\s:,]*(\S.*)`)
 )
 
 func capitalised(text string) string {
@@ -84,7 +84,7 @@ func capitalised(text string) string {
 
 // literal takes a request at its word.
 func (r DraftRequest) literal(item dossier, chatID string) Proposal {
-	if match := remembering.FindStringSubmatch(r.Request); match != nil {
+	if match := remembering().FindStringSubmatch(r.Request); match != nil {
 		candidate := CandidateFields{Title: headline(capitalised(match[1])), Body: capitalised(match[1])}
 		if chatID != "" {
 			candidate.Sources = []MemorySource{{Kind: "chat_session", ID: chatID}}
@@ -92,7 +92,7 @@ func (r DraftRequest) literal(item dossier, chatID string) Proposal {
 		return Proposal{Title: "Remember: " + candidate.Title, Summary: "Suggests an entry for the project's memory.",
 			Actions: []ProposalAction{action("create_memory_candidate", "", candidate)}}
 	}
-	if match := handingOff.FindStringSubmatch(r.Request); match != nil && item.ID != "" {
+	if match := handingOff().FindStringSubmatch(r.Request); match != nil && item.ID != "" {
 		return item.handOff("", capitalised(match[1]), r.RoleID)
 	}
 	assign := action("create_assignment", item.ID, AssignmentFields{RoleID: cmp.Or(r.RoleID, item.OwnerID), Driver: r.Driver})

@@ -6,11 +6,11 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"time"
 
 	"hecate/backend/fault"
+	"hecate/backend/lazy"
 	"hecate/backend/run"
 	"hecate/backend/snip"
 	"hecate/backend/store"
@@ -51,14 +51,14 @@ func (d *desk) put(p Proposal) error {
 }
 
 // fieldName is stricter than encoding/json, which ignores case. With two spellings of one field, a review could show one and apply the other.
-var fieldName = regexp.MustCompile(`^[a-z_]+$`)
+var fieldName = lazy.Regexp(`^[a-z_]+$`)
 
 // shaped keeps what a request may say of a proposal, in its canonical form.
 func (p Proposal) shaped() (Proposal, error) {
 	if len(p.Actions) == 0 {
 		return p, invalid("The proposal has no actions.")
 	}
-	if !validID.MatchString(p.ID) {
+	if !validID().MatchString(p.ID) {
 		return p, invalid("A proposal's id is up to 64 letters, digits, dots, dashes and underscores.")
 	}
 	if err := atMost("actions in a proposal", len(p.Actions), maxActions); err != nil {
@@ -71,7 +71,7 @@ func (p Proposal) shaped() (Proposal, error) {
 	for _, a := range actions {
 		err = cmp.Or(err, text("reason", a.Reason))
 		for name := range a.Patch {
-			if !fieldName.MatchString(name) {
+			if !fieldName().MatchString(name) {
 				err = cmp.Or[error](err, invalid("%.40q is not a field: their names are in lower case.", name))
 			}
 		}

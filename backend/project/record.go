@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"regexp"
 	"time"
 
 	"hecate/backend/engine"
 	"hecate/backend/fault"
+	"hecate/backend/lazy"
 	"hecate/backend/run"
 	"hecate/backend/store"
 )
@@ -144,7 +144,7 @@ func within(v store.ProjectView, at Ref) error {
 }
 
 var (
-	validID = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
+	validID = lazy.Regexp(`^[A-Za-z0-9][\w.-]{0,63}$`)
 	stale   = func(what string) error {
 		return fault.New(fault.Conflict, "The %s has changed since you read it, so nothing was saved.", what).Try("Look at it as it is now, then make your change again.")
 	}
@@ -163,7 +163,7 @@ func (k *Kind[R]) save(d *desk, at Ref, fresh bool, patch Patch, edit func(befor
 	stamp, _ := k.parts(&after)
 	if fresh {
 		at.ID = cmp.Or(at.ID, guard.ID, run.NewID(k.prefix))
-		if !validID.MatchString(at.ID) {
+		if !validID().MatchString(at.ID) {
 			return after, invalid("An id is up to 64 letters, digits, dots, dashes and underscores.")
 		}
 		if _, err := k.shelf.Get(d.ProjectView, k.place(Ref{ProjectID: at.ProjectID, ID: at.ID})); !fault.Is(err, fault.NotFound) {

@@ -100,7 +100,7 @@ func (p *Projects) inspect(ctx context.Context, n NewProjectRoot, known Project)
 	if n.Active != nil {
 		root.Active = *n.Active
 	}
-	if !validID.MatchString(root.ID) {
+	if !validID().MatchString(root.ID) {
 		return root, invalid("A root's id is up to 64 letters, digits, dots, dashes and underscores.")
 	}
 	return root, names("a root", []string{root.Kind, root.Remote, root.Branch})

@@ -5,27 +5,28 @@ import (
 	"io"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"hecate/backend/lazy"
 )
 
 var (
-	testFolder = regexp.MustCompile(`(?i)(^|/)(__)?(tests?|specs?|e2e|testdata|test[-_](data|utils?|helpers?)|fixtures?|snapshots?|mocks?|golden|cypress)(__)?/|\.Tests?/`)
-	testFile   = regexp.MustCompile(`(?i:(^|[._-])(tests?|spec)(\.|$)|^tests?[_-]|\.(snap|golden|feature|bats|cy\.\w+)$)|[a-z0-9](Tests?|Spec)\.\w+$`)
+	testFolder = lazy.Regexp(`(?i)(^|/)(__)?(tests?|specs?|e2e|testdata|test[-_](data|utils?|helpers?)|fixtures?|snapshots?|mocks?|golden|cypress)(__)?/|\.Tests?/`)
+	testFile   = lazy.Regexp(`(?i:(^|[._-])(tests?|spec)(\.|$)|^tests?[_-]|\.(snap|golden|feature|bats|cy\.\w+)$)|[a-z0-9](Tests?|Spec)\.\w+$`)
 	// A test runner loads these unasked.
-	testHook = regexp.MustCompile(`^(conftest\.py|sitecustomize\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|\.rspec|\.mocharc.*|\.nycrc.*|` +
+	testHook = lazy.Regexp(`^(conftest\.py|sitecustomize\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|\.rspec|\.mocharc.*|\.nycrc.*|` +
 		`phpunit\.xml.*|nextest\.toml|setupTests\..*|(jest|vitest|playwright|cypress|karma|ava)\.(conf|config|setup|workspace)\..*)$`)
 )
 
 // isTest goes by the name alone, and would sooner flag too much.
 func isTest(at string) bool {
-	return testFolder.MatchString(at) || testFile.MatchString(path.Base(at)) || isHook(at)
+	return testFolder().MatchString(at) || testFile().MatchString(path.Base(at)) || isHook(at)
 }
 
-func isHook(at string) bool { return testHook.MatchString(path.Base(at)) }
+func isHook(at string) bool { return testHook().MatchString(path.Base(at)) }
 
 // runners gives the files that decide what a program runs.
 var runners = map[string]string{
@@ -46,9 +47,9 @@ var runners = map[string]string{
 }
 
 var (
-	interpreter = regexp.MustCompile(`^(\.|source|(ba|z|da)?sh|node|bun|tsx|ts-node|python[\d.]*|ruby|perl|php|pwsh)$`)
-	wrapper     = regexp.MustCompile(`^(env|time|timeout|exec|nice|command|run|npx|uv|poetry|bundle|-.*|\w+=.*|\d+[smh]?)$`)
-	takesFile   = regexp.MustCompile(`^(-c|-f|--config|--file|--require)$`)
+	interpreter = lazy.Regexp(`^(\.|source|(ba|z|da)?sh|node|bun|tsx|ts-node|python[\d.]*|ruby|perl|php|pwsh)$`)
+	wrapper     = lazy.Regexp(`^(env|time|timeout|exec|nice|command|run|npx|uv|poetry|bundle|-.*|\w+=.*|\d+[smh]?)$`)
+	takesFile   = lazy.Regexp(`^(-c|-f|--config|--file|--require)$`)
 )
 
 const maxScriptBytes = 256 << 10
@@ -112,19 +113,19 @@ func (t *trail) command(dir string, words []string, examined bool) {
 			option, value = words[i-1], word
 		}
 		switch name := path.Base(word); {
-		case configured && takesFile.MatchString(option) && strings.Contains(value, " "):
+		case configured && takesFile().MatchString(option) && strings.Contains(value, " "):
 			t.script(dir, value, examined)
 			runs = false
-		case configured && takesFile.MatchString(option):
+		case configured && takesFile().MatchString(option):
 			t.add(dir, value)
 		case runs:
 			settings := settingsOf(name)
 			for _, setting := range settings {
 				t.add(dir, setting)
 			}
-			configured = configured || len(settings) > 0 || interpreter.MatchString(name)
-			runs = wrapper.MatchString(word) || interpreter.MatchString(name)
-			if !runs && strings.ContainsAny(word, "./") && (!examined || sourced || checkingScript.MatchString(word)) {
+			configured = configured || len(settings) > 0 || interpreter().MatchString(name)
+			runs = wrapper().MatchString(word) || interpreter().MatchString(name)
+			if !runs && strings.ContainsAny(word, "./") && (!examined || sourced || checkingScript().MatchString(word)) {
 				t.add(dir, word)
 			}
 		}
@@ -152,25 +153,25 @@ func (t *trail) add(dir, name string) {
 		var manifest struct{ Scripts map[string]string }
 		_ = json.Unmarshal([]byte(text), &manifest) // one that cannot be read runs nothing
 		for name, script := range manifest.Scripts {
-			if checkingScript.MatchString(name) {
+			if checkingScript().MatchString(name) {
 				t.script(path.Dir(at), script, false)
 			}
 		}
 	case strings.EqualFold(base, "makefile"):
-		for _, rule := range makeRule.FindAllStringSubmatch(text, -1) {
-			if checkingScript.MatchString(rule[1]) {
+		for _, rule := range makeRule().FindAllStringSubmatch(text, -1) {
+			if checkingScript().MatchString(rule[1]) {
 				t.script(dir, strings.ReplaceAll(rule[2], "\t@", "\t"), false)
 			}
 		}
-	case path.Ext(at) == ".sh" || shebang.MatchString(text):
+	case path.Ext(at) == ".sh" || shebang().MatchString(text):
 		t.script(dir, text, true)
 	}
 }
 
 var (
-	checkingScript = regexp.MustCompile(`test|check|lint|verif|valid|assert|grade|judge|\bci\b`)
-	makeRule       = regexp.MustCompile(`(?m)^([\w-]+):.*\n((?:\t.*\n?)+)`)
-	shebang        = regexp.MustCompile(`^#!.*sh\b`)
+	checkingScript = lazy.Regexp(`test|check|lint|verif|valid|assert|grade|judge|\bci\b`)
+	makeRule       = lazy.Regexp(`(?m)^([\w-]+):.*\n((?:\t.*\n?)+)`)
+	shebang        = lazy.Regexp(`^#!.*sh\b`)
 )
 
 func (t *trail) read(at string) string {

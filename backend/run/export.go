@@ -3,6 +3,8 @@ package run
 import (
 	"fmt"
 	"strings"
+
+	"hecate/backend/snip"
 )
 
 // Transcript is one run with its own part of the conversation.
@@ -93,20 +95,8 @@ func (t Transcript) callMarkdown(c *CallItem) string {
 	return text
 }
 
-// ticks is a run of backticks that the text does not hold, so that the text cannot end its own quotation.
-func ticks(text string, least int) string {
-	longest, current := 0, 0
-	for i := range len(text) {
-		if current++; text[i] != '`' {
-			current = 0
-		}
-		longest = max(longest, current)
-	}
-	return strings.Repeat("`", max(least, longest+1))
-}
-
 func code(text string) string {
-	mark := ticks(text, 1)
+	mark := snip.Ticks(text, 1)
 	if len(mark) > 1 {
 		text = " " + text + " "
 	}
@@ -114,6 +104,6 @@ func code(text string) string {
 }
 
 func fenced(language, text string) string {
-	mark := ticks(text, 3)
+	mark := snip.Ticks(text, 3)
 	return "\n\n" + mark + language + "\n" + strings.TrimRight(text, "\n") + "\n" + mark
 }

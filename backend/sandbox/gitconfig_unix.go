@@ -8,8 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"hecate/backend/lazy"
 )
 
 // gitDefaults open the sandbox's system configuration. The name is for users
@@ -75,11 +76,11 @@ func hostGit(workspace string) string {
 }
 
 var (
-	urlCredentials  = regexp.MustCompile(`(https?://)[^/\s,|]+@`)
-	credentialLines = regexp.MustCompile(`(?im)^[ \t]*(extraheader|password|smtppass|token)[ \t]*=.*$`)
+	urlCredentials  = lazy.Regexp(`(https?://)[^/\s,|]+@`)
+	credentialLines = lazy.Regexp(`(?im)^[ \t]*(extraheader|password|smtppass|token)[ \t]*=.*$`)
 )
 
 // withoutCredentials drops the logins in URLs, and the Git settings that hold one.
 func withoutCredentials(text []byte) []byte {
-	return credentialLines.ReplaceAll(urlCredentials.ReplaceAll(text, []byte("$1")), nil)
+	return credentialLines().ReplaceAll(urlCredentials().ReplaceAll(text, []byte("$1")), nil)
 }

@@ -6,18 +6,19 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
+
+	"hecate/backend/lazy"
 )
 
 var (
-	headFormat = regexp.MustCompile(`^(ref: refs/heads/[^\x00-\x20~^:?*\[\\]+|[0-9a-f]{40}|[0-9a-f]{64})\n?$`)
-	hashLines  = regexp.MustCompile(`^([0-9a-f]{40,64}(\t.*)?\n)*$`)
+	headFormat = lazy.Regexp(`^(ref: refs/heads/[^\x00-\x20~^:?*\[\\]+|[0-9a-f]{40}|[0-9a-f]{64})\n?$`)
+	hashLines  = lazy.Regexp(`^([0-9a-f]{40,64}(\t.*)?\n)*$`)
 )
 
 // validHead matters most: Git passes over a .git whose HEAD is spoiled, and
 // may then take the workspace's own files for a bare repository's settings.
 func validHead(content []byte) bool {
-	return headFormat.Match(content) && !bytes.Contains(content, []byte(".."))
+	return headFormat().Match(content) && !bytes.Contains(content, []byte(".."))
 }
 
 func validIndex(content []byte) bool { return bytes.HasPrefix(content, []byte("DIRC")) }
@@ -29,14 +30,14 @@ func validText(content []byte) bool { return bytes.IndexByte(content, 0) < 0 }
 var mirrored = []mirror{
 	{name: "index", valid: validIndex, required: true},
 	{name: "HEAD", valid: validHead, required: true},
-	{name: "ORIG_HEAD", valid: hashLines.Match},
-	{name: "FETCH_HEAD", valid: hashLines.Match},
-	{name: "MERGE_HEAD", valid: hashLines.Match},
+	{name: "ORIG_HEAD", valid: hashLines().Match},
+	{name: "FETCH_HEAD", valid: hashLines().Match},
+	{name: "MERGE_HEAD", valid: hashLines().Match},
 	{name: "MERGE_MODE", valid: validText},
 	{name: "MERGE_MSG", valid: validText},
-	{name: "CHERRY_PICK_HEAD", valid: hashLines.Match},
-	{name: "REVERT_HEAD", valid: hashLines.Match},
-	{name: "shallow", valid: hashLines.Match},
+	{name: "CHERRY_PICK_HEAD", valid: hashLines().Match},
+	{name: "REVERT_HEAD", valid: hashLines().Match},
+	{name: "shallow", valid: hashLines().Match},
 }
 
 var errLocked = errors.New("another Git process holds the repository's lock")

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"hecate/backend/fspath"
+	"hecate/backend/lazy"
 )
 
 const (
@@ -85,9 +85,9 @@ var (
 
 	cannotNest = []string{"sandbox_apply: Operation not permitted", "bwrap: Creating new namespace failed", "bwrap: No permissions to create"}
 
-	pathInText   = regexp.MustCompile("(?:^|[\\s'\"`(=:‘“])((?:\\.\\.)?/[^\\s'\"`():,;’”]+)")
-	pathInQuotes = regexp.MustCompile("['\"‘“]((?:\\.\\.)?/[^'\"’”]+)['\"’”]")
-	gitSetting   = regexp.MustCompile(`\.git/(?:config|hooks)[\w./-]*`)
+	pathInText   = lazy.Regexp("(?:^|[\\s'\"`(=:‘“])((?:\\.\\.)?/[^\\s'\"`():,;’”]+)")
+	pathInQuotes = lazy.Regexp("['\"‘“]((?:\\.\\.)?/[^'\"’”]+)['\"’”]")
+	gitSetting   = lazy.Regexp(`\.git/(?:config|hooks)[\w./-]*`)
 )
 
 func mentions(line string, phrases []string) bool {
@@ -113,7 +113,7 @@ func (b *Box) readComplaints(dir, text string) {
 		if !write && !mentions(lower, cannotFind) {
 			continue
 		}
-		for _, match := range slices.Concat(pathInQuotes.FindAllStringSubmatch(line, -1), pathInText.FindAllStringSubmatch(pathInQuotes.ReplaceAllString(line, " "), -1)) {
+		for _, match := range slices.Concat(pathInQuotes().FindAllStringSubmatch(line, -1), pathInText().FindAllStringSubmatch(pathInQuotes().ReplaceAllString(line, " "), -1)) {
 			if suspects++; suspects > maxSuspects {
 				break
 			}
@@ -129,7 +129,7 @@ func (b *Box) readComplaints(dir, text string) {
 
 // gitFileIn gives the hook or settings file that a line says could not be written.
 func (b *Box) gitFileIn(line, dir string, write bool) string {
-	if file := gitSetting.FindString(line); file != "" && (write || strings.Contains(line, "config file")) {
+	if file := gitSetting().FindString(line); file != "" && (write || strings.Contains(line, "config file")) {
 		return file
 	} else if write {
 		return b.controls.namedIn(line, dir)

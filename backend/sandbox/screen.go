@@ -2,12 +2,12 @@ package sandbox
 
 import (
 	"bytes"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"hecate/backend/lazy"
 	"hecate/backend/snip"
 )
 
@@ -20,8 +20,8 @@ const (
 )
 
 var (
-	escapeCode = regexp.MustCompile(`^\x1b(?:\[([0-?]*)[ -/]*([@-~])|[\]PX^_][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]+[0-~]|[0-OQ-WYZ\\` + "`" + `-~])`)
-	openEscape = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b\n]*\x1b?|[ -/]*)$`)
+	escapeCode = lazy.Regexp(`^\x1b(?:\[([0-?]*)[ -/]*([@-~])|[\]PX^_][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]+[0-~]|[0-OQ-WYZ\\` + "`" + `-~])`)
+	openEscape = lazy.Regexp(`\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b\n]*\x1b?|[ -/]*)$`)
 )
 
 // plain gives a terminal's output as text. Within a line it follows the cursor,
@@ -34,7 +34,7 @@ func plain(data []byte) string {
 		c, size := utf8.DecodeRune(data)
 		switch {
 		case c == escape:
-			if code := escapeCode.FindSubmatch(data[:min(len(data), 8*maxEscape)]); code != nil {
+			if code := escapeCode().FindSubmatch(data[:min(len(data), 8*maxEscape)]); code != nil {
 				size = len(code[0])
 				l.obey(string(code[2]), string(code[1]))
 			}
@@ -95,7 +95,7 @@ func (l *line) obey(command, argument string) {
 func unfinished(data []byte) int {
 	tail := data[max(len(data)-maxEscape+1, 0):]
 	if bytes.IndexByte(tail, escape) >= 0 {
-		if open := openEscape.Find(tail); open != nil {
+		if open := openEscape().Find(tail); open != nil {
 			return len(open)
 		}
 	}

@@ -7,9 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"sync"
+
+	"hecate/backend/lazy"
 )
 
 // A shadow is a private Git directory that stands where the real one would.
@@ -41,7 +42,7 @@ var (
 	guardedDirs = []string{"hooks", "info", "modules", "objects/info"}
 )
 
-var longHashes = regexp.MustCompile(`(?im)^\s*objectformat\s*=\s*sha256`)
+var longHashes = lazy.Regexp(`(?im)^\s*objectformat\s*=\s*sha256`)
 
 // configSuffix keeps Git from writing an index in two parts, of which one
 // would be lost, and from pruning what only other worktrees refer to.
@@ -138,7 +139,7 @@ func (s *shadow) mountFiles(v *view, news *News) error {
 	// What a split index, and below a linked worktree, needs besides.
 	once, _ := fs.Glob(s.real.FS(), filepath.Join(s.own, "sharedindex.*"))
 	hashSize := sha1.Size
-	if longHashes.MatchString(readText(s.common, "config")) {
+	if longHashes().MatchString(readText(s.common, "config")) {
 		hashSize = sha256.Size
 	}
 	for _, m := range mirrored {

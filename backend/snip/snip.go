@@ -1,4 +1,4 @@
-// Package snip cuts and flattens text without splitting a character.
+// Package snip cuts, flattens and quotes text without splitting a character.
 package snip
 
 import (
@@ -37,3 +37,15 @@ func Partial(data []byte) int {
 
 // Flat makes one line, with one space between its words.
 func Flat(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// Ticks is a run of backticks that the text does not hold, so that the text cannot end its own quotation.
+func Ticks(text string, least int) string {
+	longest, current := 0, 0
+	for i := range len(text) {
+		if current++; text[i] != '`' {
+			current = 0
+		}
+		longest = max(longest, current)
+	}
+	return strings.Repeat("`", max(least, longest+1))
+}

@@ -2,15 +2,15 @@ package tool
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
+	"hecate/backend/lazy"
 	"hecate/backend/run"
 	"hecate/backend/sandbox"
 )
 
 // tracking is what Git prints after a push or a new branch, even when it could not save the upstream.
-var tracking = regexp.MustCompile(`(?m)^branch '(\w[\w./-]*)' set up to track '([\w.-]+)/([\w./-]+)'`)
+var tracking = lazy.Regexp(`(?m)^branch '(\w[\w./-]*)' set up to track '([\w.-]+)/([\w./-]+)'`)
 
 // withWayForward says what became of a command whose write to Git's settings or hooks was blocked.
 func withWayForward(report sandbox.Report, stdout string, code int) sandbox.Report {
@@ -22,7 +22,7 @@ func withWayForward(report sandbox.Report, stdout string, code int) sandbox.Repo
 	if code == 0 {
 		rest = "The command went on and exited with status 0, and the rest of its work stands."
 	}
-	if match := tracking.FindStringSubmatch(stdout); match != nil {
+	if match := tracking().FindStringSubmatch(stdout); match != nil {
 		rest += fmt.Sprintf(" Despite what Git printed, the upstream was not saved: that is branch.%[1]s.remote = %[2]s and branch.%[1]s.merge = refs/heads/%[3]s.",
 			match[1], match[2], match[3])
 	}

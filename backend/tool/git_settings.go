@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 
 	"hecate/backend/fspath"
 	"hecate/backend/git"
+	"hecate/backend/lazy"
 	"hecate/backend/policy"
 	"hecate/backend/run"
 	"hecate/backend/workspace"
@@ -31,7 +31,7 @@ const (
 	settingTimeout  = 10 * time.Second
 )
 
-var settingKey = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]*(\.[^\x00-\x1f]+)?\.[A-Za-z][A-Za-z0-9-]*$`)
+var settingKey = lazy.Regexp(`^[A-Za-z][A-Za-z0-9-]*(\.[^\x00-\x1f]+)?\.[A-Za-z][A-Za-z0-9-]*$`)
 
 // gitSettings is the one-time way past the sandbox's protection of Git's
 // settings and hooks. The model's program never runs outside: Hecate makes the
@@ -45,7 +45,7 @@ func gitSettings() Tool {
 			switch {
 			case (a.Key == "") == (a.Hook == ""):
 				return Call{}, errors.New(`give either "key" or "hook"`)
-			case a.Key != "" && !settingKey.MatchString(a.Key):
+			case a.Key != "" && !settingKey().MatchString(a.Key):
 				return Call{}, errors.New(`"key" must be written as section.name or section.subsection.name`)
 			case a.Hook != "" && !slices.Contains(git.HookNames, a.Hook):
 				return Call{}, errors.New(`"hook" must be one of Git's hooks, such as pre-commit or pre-push`)
@@ -112,16 +112,16 @@ func (a settingArgs) plan(ctx context.Context, files *workspace.Root) (p planned
 }
 
 var (
-	loginKey   = regexp.MustCompile(`(?i)\.(extraheader|password|smtppass|token)$`)
-	loginInURL = regexp.MustCompile(`(https?://)[^/\s]+@`)
+	loginKey   = lazy.Regexp(`(?i)\.(extraheader|password|smtppass|token)$`)
+	loginInURL = lazy.Regexp(`(https?://)[^/\s]+@`)
 )
 
 // withoutLogin is for a value that is about to be replaced, since its preview is stored.
 func (a settingArgs) withoutLogin(value string) string {
-	if loginKey.MatchString(a.Key) {
+	if loginKey().MatchString(a.Key) {
 		return "[redacted]"
 	}
-	return loginInURL.ReplaceAllString(value, "$1[redacted]@")
+	return loginInURL().ReplaceAllString(value, "$1[redacted]@")
 }
 
 func (a settingArgs) lines(values ...string) []byte {

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -19,6 +18,7 @@ import (
 
 	"hecate/backend/config"
 	"hecate/backend/egress"
+	"hecate/backend/lazy"
 	"hecate/backend/policy"
 	"hecate/backend/run"
 )
@@ -77,7 +77,7 @@ func HTTPRequest(limits config.HTTP, own func(netip.AddrPort) bool) Tool {
 	return t
 }
 
-var userinfo = regexp.MustCompile(`//[^/?#]*@`)
+var userinfo = lazy.Regexp(`//[^/?#]*@`)
 
 // withoutCredentials leaves a mark in their place, so that the call is still refused for having them.
 func withoutCredentials(arguments json.RawMessage) json.RawMessage {
@@ -85,7 +85,7 @@ func withoutCredentials(arguments json.RawMessage) json.RawMessage {
 		URL string `json:"url"`
 	}
 	_ = json.Unmarshal(arguments, &a) // what has no URL has no credentials in one
-	at := userinfo.FindStringIndex(a.URL)
+	at := userinfo().FindStringIndex(a.URL)
 	if at == nil || at[0] != strings.Index(a.URL, "/") {
 		return arguments
 	}

@@ -3,9 +3,10 @@ package tool
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"hecate/backend/lazy"
 )
 
 // Bounds on one patch.
@@ -130,11 +131,11 @@ func (p *patchReader) path(name string) (string, error) {
 }
 
 // lineNumbers is the heading of a unified diff's hunk. Models miscount, so it is ignored.
-var lineNumbers = regexp.MustCompile(`^@@ -\d+(,\d+)? \+\d+(,\d+)? @@`)
+var lineNumbers = lazy.Regexp(`^@@ -\d+(,\d+)? \+\d+(,\d+)? @@`)
 
 func (p *patchReader) hunk() (h hunk, err error) {
 	for ; p.at("@@"); p.next++ {
-		if anchor := strings.TrimSpace(strings.TrimSuffix(p.line()[2:], "@@")); anchor != "" && !lineNumbers.MatchString(p.line()) {
+		if anchor := strings.TrimSpace(strings.TrimSuffix(p.line()[2:], "@@")); anchor != "" && !lineNumbers().MatchString(p.line()) {
 			h.anchors = append(h.anchors, anchor)
 		}
 	}

@@ -8,10 +8,10 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"hecate/backend/fault"
+	"hecate/backend/lazy"
 )
 
 // Folder turns a folder, as a person types or pastes it, into the absolute
@@ -30,7 +30,7 @@ func Folder(typed string) (string, error) {
 	info, err := os.Stat(dir)
 	if err != nil {
 		// A name may really end in a space, and a terminal puts backslashes in a dropped one.
-		for _, other := range []string{typed, shellEscape.ReplaceAllString(name, "$1")} {
+		for _, other := range []string{typed, shellEscape().ReplaceAllString(name, "$1")} {
 			if found, failed := os.Stat(other); failed == nil && filepath.IsAbs(other) {
 				dir, info, err = filepath.Clean(other), found, nil
 				break
@@ -52,7 +52,7 @@ func Folder(typed string) (string, error) {
 	return dir, nil
 }
 
-var shellEscape = regexp.MustCompile(`\\(.)`)
+var shellEscape = lazy.Regexp(`\\(.)`)
 
 func unquote(typed string) string {
 	// Windows puts a direction mark in front of a path copied from a file's properties.

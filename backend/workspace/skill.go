@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"hecate/backend/lazy"
 	"hecate/backend/snip"
 )
 
@@ -97,9 +97,9 @@ func (r *Root) skill(folder string) (skill Skill, found bool) {
 }
 
 var (
-	frontMatter = regexp.MustCompile(`(?s)\A(\s*---[ \t]*\n(?:.*?\n)??)(?:---|\.\.\.)[ \t]*(?:\n|\z)`)
+	frontMatter = lazy.Regexp(`(?s)\A(\s*---[ \t]*\n(?:.*?\n)??)(?:---|\.\.\.)[ \t]*(?:\n|\z)`)
 	// Many published skills have a colon in a bare value, which YAML forbids and other agents accept.
-	bareValue = regexp.MustCompile(`(?m)^([\w-]+):[ \t]+([^\s"'|>{&*!#].*?)[ \t]*$`)
+	bareValue = lazy.Regexp(`(?m)^([\w-]+):[ \t]+([^\s"'|>{&*!#].*?)[ \t]*$`)
 	newlines  = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
 
@@ -110,7 +110,7 @@ func parseSkill(data []byte) Skill {
 		return Skill{Problem: "It is not a text file. Save it as UTF-8."}
 	}
 	text := newlines.Replace(string(decoded))
-	match := frontMatter.FindStringSubmatch(snip.Head(text, maxFrontMatterBytes))
+	match := frontMatter().FindStringSubmatch(snip.Head(text, maxFrontMatterBytes))
 	switch {
 	case match == nil && strings.HasPrefix(strings.TrimSpace(text), "---"):
 		return Skill{Problem: "Its front matter does not end within 16 KiB. Close it with a line of three dashes."}
@@ -120,8 +120,8 @@ func parseSkill(data []byte) Skill {
 	var front struct{ Name, Description string }
 	match[1] = strings.ReplaceAll(match[1], "\u00a0", " ") // text copied from a web page has spaces that YAML takes for letters
 	if err := yaml.Unmarshal([]byte(match[1]), &front); err != nil {
-		quoted := bareValue.ReplaceAllStringFunc(match[1], func(line string) string {
-			parts := bareValue.FindStringSubmatch(line)
+		quoted := bareValue().ReplaceAllStringFunc(match[1], func(line string) string {
+			parts := bareValue().FindStringSubmatch(line)
 			return parts[1] + ": " + strconv.Quote(parts[2])
 		})
 		if yaml.Unmarshal([]byte(quoted), &front) != nil {
