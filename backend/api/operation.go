@@ -35,6 +35,8 @@ type op struct {
 // copy takes memory. So those below do little, and leave the rest to add and describe.
 
 // register adds an operation whose reply is the function's result as it is.
+//
+//go:noinline
 func register[In, Out any](a *API, o op, do func(context.Context, *In) (*Out, error)) {
 	a.add(o, func(api huma.API, operation huma.Operation) {
 		huma.Register(api, operation, func(ctx context.Context, in *In) (*Out, error) {

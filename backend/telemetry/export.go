@@ -7,8 +7,6 @@ import (
 	"sync"
 	"time"
 
-	resource "go.opentelemetry.io/proto/slim/otlp/resource/v1"
-
 	"hecate/backend/fault"
 )
 
@@ -45,13 +43,12 @@ const (
 )
 
 // Exporter sends signals in the background, and drops what a collector is too slow to take.
-// It uses the protocol's own messages but not the SDK, which with gRPC takes about 7 MiB even with the export off.
 type Exporter struct {
-	spans   queue[Span]
+	spans   queue[spanMessage]
 	metrics *metrics
 	logs    *logs
 
-	resource *resource.Resource
+	resource []keyValue
 	client   *http.Client
 	changed  func()
 	senders  sync.WaitGroup
@@ -68,13 +65,13 @@ type Exporter struct {
 // Start sets up the signals that have a target. It connects to nothing yet.
 func Start(o Options) *Exporter {
 	e := &Exporter{changed: o.Changed, failures: map[string]ExportHealth{}, stopping: make(chan struct{}),
-		resource: &resource.Resource{Attributes: encodeAttributes(o.Resource)}}
+		resource: encodeAttributes(o.Resource)}
 	e.client = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: time.Minute}, Timeout: postTimeout,
 		// A redirect would carry the headers to another host.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	e.alive, e.end = context.WithCancel(context.Background())
 	if o.Traces.URL != "" {
-		e.spans = startQueue(route{e, "traces", o.Traces}, e.encodeSpans)
+		e.spans = startQueue[spanMessage](route{e, "traces", o.Traces})
 	}
 	if o.Metrics.URL != "" {
 		e.metrics = startMetrics(route{e, "metrics", o.Metrics}, cmp.Or(o.MetricInterval, time.Minute))
@@ -87,7 +84,9 @@ func Start(o Options) *Exporter {
 
 // Record exports a span that has ended, and the metrics and log line that follow from it.
 func (e *Exporter) Record(span Span) {
-	e.spans.add(span)
+	if e.spans != nil {
+		e.spans.add(encodeSpan(span))
+	}
 	if e.metrics != nil {
 		e.metrics.measure(span)
 	}

@@ -7,9 +7,6 @@ import (
 	"slices"
 	"time"
 
-	otlp "go.opentelemetry.io/proto/slim/otlp/logs/v1"
-	"google.golang.org/protobuf/proto"
-
 	"hecate/backend/fault"
 )
 
@@ -17,16 +14,14 @@ import (
 const lookupTimeout = 100 * time.Millisecond
 
 type logs struct {
-	waiting queue[*otlp.LogRecord]
+	waiting queue[logMessage]
 	runSpan func(context.Context, string) (traceID, spanID string)
 	// detach ends the copying of slog's lines.
 	detach func()
 }
 
 func startLogs(r route, runSpan func(context.Context, string) (traceID, spanID string)) *logs {
-	l := &logs{runSpan: runSpan, waiting: startQueue(r, func(records []*otlp.LogRecord) proto.Message {
-		return &otlp.LogsData{ResourceLogs: []*otlp.ResourceLogs{{Resource: r.resource, ScopeLogs: []*otlp.ScopeLogs{{Scope: scope(), LogRecords: records}}}}}
-	})}
+	l := &logs{runSpan: runSpan, waiting: startQueue[logMessage](r)}
 	plain := slog.Default()
 	teed := slog.New(slog.NewMultiHandler(plain.Handler(), handler{logs: l}))
 	setDefault(teed)
@@ -64,9 +59,9 @@ func (l *logs) tell(span Span) {
 }
 
 func (l *logs) emit(in place, at time.Time, level slog.Level, message string, attributes Attributes) {
-	l.waiting.add(&otlp.LogRecord{TraceId: unhex(in.traceID), SpanId: unhex(in.spanID), TimeUnixNano: nanos(at), ObservedTimeUnixNano: nanos(time.Now()),
-		SeverityNumber: otlp.SeverityNumber_SEVERITY_NUMBER_INFO + otlp.SeverityNumber(level), //nolint:gosec // both scales have four steps between names
-		SeverityText:   level.String(), Body: encodeValue(message), Attributes: encodeAttributes(attributes)})
+	l.waiting.add(logMessage{TraceID: unhex(in.traceID), SpanID: unhex(in.spanID), Time: nanos(at), Observed: nanos(time.Now()),
+		Severity:     severityInfo + int64(level), // both scales have four steps between names
+		SeverityText: level.String(), Body: anyValue{String: &message}, Attributes: encodeAttributes(attributes)})
 }
 
 // handler exports slog's lines. A message is a constant, but an attribute can

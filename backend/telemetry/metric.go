@@ -6,9 +6,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	otlp "go.opentelemetry.io/proto/slim/otlp/metrics/v1"
-	"google.golang.org/protobuf/proto"
 )
 
 // maxSeries bounds one metric's combinations of labels; the rest are pooled in one more.
@@ -50,7 +47,7 @@ type metrics struct {
 // series is what the spans with the same labels come to.
 type series struct {
 	labels  Attributes
-	buckets [buckets + 1]uint64
+	buckets [buckets + 1]fixed
 	seconds float64
 	totals  map[string]int64
 	// example leads from a chart to the latest of the spans.
@@ -76,8 +73,8 @@ func startMetrics(r route, interval time.Duration) *metrics {
 	r.senders.Go(func() {
 		for more := true; more; {
 			more = r.pause(interval)
-			if scoped := m.encode(time.Now()); scoped.Metrics != nil {
-				r.send(&otlp.MetricsData{ResourceMetrics: []*otlp.ResourceMetrics{{Resource: r.resource, ScopeMetrics: []*otlp.ScopeMetrics{scoped}}}})
+			if all := m.encode(time.Now()); all != nil {
+				r.send(encode(r.resource, all))
 			}
 		}
 	})
@@ -127,41 +124,37 @@ func (m *metrics) find(category Category, labelled Attributes) *series {
 	return all[key]
 }
 
-func (m *metrics) encode(now time.Time) *otlp.ScopeMetrics {
-	const cumulative = otlp.AggregationTemporality_AGGREGATION_TEMPORALITY_CUMULATIVE
+func (m *metrics) encode(now time.Time) (encoded []metricMessage) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	scoped := &otlp.ScopeMetrics{Scope: scope()}
 	for category, all := range m.series {
-		d, histogram := durations[category], &otlp.Histogram{AggregationTemporality: cumulative}
+		d, histogram := durations[category], &points[histogramPoint]{Temporality: cumulative}
 		for _, s := range all {
 			if point := s.encode(d); point.Count > 0 {
-				point.StartTimeUnixNano, point.TimeUnixNano = nanos(m.began), nanos(now)
-				histogram.DataPoints = append(histogram.DataPoints, point)
+				point.Start, point.Time = nanos(m.began), nanos(now)
+				histogram.Points = append(histogram.Points, point)
 			}
 		}
-		scoped.Metrics = append(scoped.Metrics, &otlp.Metric{Name: d.name, Description: d.about, Unit: "s", Data: &otlp.Metric_Histogram{Histogram: histogram}})
+		encoded = append(encoded, metricMessage{Name: d.name, Description: d.about, Unit: "s", Histogram: histogram})
 	}
 	for key, total := range totals {
-		sum := &otlp.Sum{AggregationTemporality: cumulative, IsMonotonic: true}
+		sum := &points[numberPoint]{Temporality: cumulative, Monotonic: new(true)}
 		for _, s := range m.series[Model] {
 			if n := s.totals[key]; n > 0 {
-				sum.DataPoints = append(sum.DataPoints, &otlp.NumberDataPoint{Attributes: encodeAttributes(s.labels),
-					StartTimeUnixNano: nanos(m.began), TimeUnixNano: nanos(now), Value: &otlp.NumberDataPoint_AsInt{AsInt: n}})
+				sum.Points = append(sum.Points, numberPoint{Attributes: encodeAttributes(s.labels), Start: nanos(m.began), Time: nanos(now), Value: fixed(n)})
 			}
 		}
-		if sum.DataPoints != nil {
-			scoped.Metrics = append(scoped.Metrics, &otlp.Metric{Name: total.name, Unit: total.unit, Data: &otlp.Metric_Sum{Sum: sum}})
+		if sum.Points != nil {
+			encoded = append(encoded, metricMessage{Name: total.name, Unit: total.unit, Sum: sum})
 		}
 	}
-	return scoped
+	return encoded
 }
 
-func (s *series) encode(d duration) *otlp.HistogramDataPoint {
-	point := &otlp.HistogramDataPoint{Attributes: encodeAttributes(s.labels), Sum: proto.Float64(s.seconds),
-		BucketCounts: slices.Clone(s.buckets[:]), ExplicitBounds: d.bounds(),
-		Exemplars: []*otlp.Exemplar{{TraceId: unhex(s.example.TraceID), SpanId: unhex(s.example.ID), TimeUnixNano: nanos(s.example.End),
-			Value: &otlp.Exemplar_AsDouble{AsDouble: s.example.End.Sub(s.example.Start).Seconds()}}}}
+func (s *series) encode(d duration) histogramPoint {
+	point := histogramPoint{Attributes: encodeAttributes(s.labels), Sum: s.seconds, Buckets: slices.Clone(s.buckets[:]), Bounds: d.bounds()}
+	point.Exemplar.TraceID, point.Exemplar.SpanID = unhex(s.example.TraceID), unhex(s.example.ID)
+	point.Exemplar.Time, point.Exemplar.Value = nanos(s.example.End), s.example.End.Sub(s.example.Start).Seconds()
 	for _, n := range s.buckets {
 		point.Count += n
 	}

@@ -19,7 +19,7 @@ func measured(spans ...Span) map[string]*otlp.Metric {
 		m.measure(span)
 	}
 	byName := map[string]*otlp.Metric{}
-	for _, metric := range m.encode(time.Now()).Metrics {
+	for _, metric := range decoded(&otlp.MetricsData{}, m.encode(time.Now())).ResourceMetrics[0].ScopeMetrics[0].Metrics {
 		byName[metric.Name] = metric
 	}
 	return byName

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	"hecate/backend/fault"
 )
 
@@ -30,7 +28,7 @@ type route struct {
 	Target
 }
 
-// queue holds what waits to be sent. A nil queue takes nothing, and a full one drops.
+// queue holds what waits to be sent. A full one drops what is added.
 type queue[T any] chan T
 
 func (q queue[T]) add(item T) {
@@ -40,8 +38,8 @@ func (q queue[T]) add(item T) {
 	}
 }
 
-// startQueue sends batches, each as the message that wrap makes of it, until the export stops.
-func startQueue[T any](r route, wrap func([]T) proto.Message) queue[T] {
+// startQueue sends batches until the export stops.
+func startQueue[T any](r route) queue[T] {
 	q := make(queue[T], maxQueued)
 	r.senders.Go(func() {
 		for r.alive.Err() == nil {
@@ -60,7 +58,7 @@ func startQueue[T any](r route, wrap func([]T) proto.Message) queue[T] {
 			if batch == nil {
 				return
 			}
-			r.send(wrap(batch))
+			r.send(encode(r.resource, batch))
 		}
 	})
 	return q
@@ -76,11 +74,8 @@ func (e *Exporter) pause(d time.Duration) bool {
 	}
 }
 
-// send takes a signal's Data message, which is its export request under another
-// name: the protocol keeps their fields the same.
-func (r route) send(message proto.Message) {
-	body, err := proto.Marshal(message)
-	for attempt := 1; err == nil && r.post(body) && attempt < attempts; attempt++ {
+func (r route) send(body []byte) {
+	for attempt := 1; r.post(body) && attempt < attempts; attempt++ {
 		if !r.pause(time.Duration(attempt) * time.Second) {
 			return
 		}
