@@ -2,7 +2,6 @@ package tool
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"iter"
 	"regexp"
@@ -12,15 +11,22 @@ import (
 	"unicode"
 )
 
-const maxNeedles = 32
+const (
+	maxNeedles = 32
+	// maxPasses is how many strings are quicker to seek one at a time than with a sieve.
+	maxPasses = 4
+)
+
+// finder gives a place in the first line that has what it seeks, or -1.
+type finder interface{ in(haystack []byte) int }
 
 // linePattern is a regular expression, with plain strings of which every match
 // must hold one. Looking for those is many times quicker than running the
 // expression, which then sees only the lines that have one.
 type linePattern struct {
 	re      *regexp.Regexp
-	needles []needle // none if no string is required
-	folded  bool     // the needles are to be sought in lower case
+	finders []finder // none if no string is required
+	folded  bool     // some of the strings may be in any case
 }
 
 func newLinePattern(pattern string, ignoreCase bool) (*linePattern, error) {
@@ -40,21 +46,19 @@ func newLinePattern(pattern string, ignoreCase bool) (*linePattern, error) {
 			`put a backslash before a literal ( [ { . * + ? or |: %w`, err)
 	}
 	needles := p.required(tree)
-	if all := strings.Join(needles, ""); p.folded {
+	if len(needles) > maxPasses || (p.folded && needles != nil) {
+		p.finders = append(p.finders, newSieve(needles))
+		all := strings.Join(needles, "")
 		// Two letters outside ASCII fold into it: the Kelvin sign and the long s.
-		if strings.ContainsAny(all, "kK") {
+		if needles = nil; p.folded && strings.ContainsAny(all, "kK") {
 			needles = append(needles, "\u212a")
 		}
-		if strings.ContainsAny(all, "sS") {
+		if p.folded && strings.ContainsAny(all, "sS") {
 			needles = append(needles, "\u017f")
 		}
 	}
 	for _, needle := range needles {
-		text := []byte(needle)
-		if p.folded {
-			text = lowerASCII(nil, text)
-		}
-		p.needles = append(p.needles, newNeedle(text))
+		p.finders = append(p.finders, newNeedle([]byte(needle)))
 	}
 	return p, nil
 }
@@ -93,59 +97,35 @@ func (p *linePattern) required(re *syntax.Regexp) (needles []string) {
 
 // rarer picks the set that should turn up less often: the one whose shortest string is longer.
 func rarer(a, b []string) []string {
-	shortest := func(set []string) int {
-		if set == nil {
-			return 0
-		}
-		return len(slices.MinFunc(set, func(x, y string) int { return len(x) - len(y) }))
-	}
 	if shortest(b) > shortest(a) {
 		return b
 	}
 	return a
 }
 
-// lowerASCII lowers A to Z, eight bytes at a time, and moves nothing.
-func lowerASCII(buffer, text []byte) []byte {
-	const ones = 0x0101010101010101
-	out := slices.Grow(buffer[:0], len(text))[:len(text)]
-	i := 0
-	for ; i+8 <= len(text); i += 8 {
-		word := binary.LittleEndian.Uint64(text[i:])
-		low := word & (0x7f * ones)
-		upper := (low + (0x80-'A')*ones) &^ (low + (0x7f-'Z')*ones) &^ word & (0x80 * ones)
-		binary.LittleEndian.PutUint64(out[i:], word|upper>>2)
+func shortest(set []string) int {
+	if set == nil {
+		return 0
 	}
-	for ; i < len(text); i++ {
-		if out[i] = text[i]; 'A' <= out[i] && out[i] <= 'Z' {
-			out[i] += 'a' - 'A'
-		}
-	}
-	return out
+	return len(slices.MinFunc(set, func(x, y string) int { return len(x) - len(y) }))
 }
 
 // lineScanner is one worker's use of a pattern.
 type lineScanner struct {
 	*linePattern
-	lowered []byte
-	next    []int // where each needle is next found
+	next []int // where each finder next finds something
 }
 
 // scan gives the matching lines, without their ends, by number.
 func (s *lineScanner) scan(text []byte) iter.Seq2[int, []byte] {
 	return func(yield func(int, []byte) bool) {
-		haystack := text
-		if s.folded && len(s.needles) > 0 {
-			s.lowered = lowerASCII(s.lowered, text)
-			haystack = s.lowered
-		}
 		s.next = s.next[:0]
-		for range s.needles {
+		for range s.finders {
 			s.next = append(s.next, -1)
 		}
 		number, counted := 1, 0
 		for from := 0; from < len(text); {
-			hit := s.candidate(haystack, from)
+			hit := s.candidate(text, from)
 			if hit == len(text) {
 				return
 			}
@@ -164,13 +144,13 @@ func (s *lineScanner) scan(text []byte) iter.Seq2[int, []byte] {
 
 // candidate gives the first place at or after from that could be in a match, or the end.
 func (s *lineScanner) candidate(haystack []byte, from int) int {
-	if len(s.needles) == 0 {
+	if len(s.finders) == 0 {
 		return from
 	}
-	for i, needle := range s.needles {
+	for i, finder := range s.finders {
 		if s.next[i] < from {
 			s.next[i] = len(haystack)
-			if at := needle.in(haystack[from:]); at >= 0 {
+			if at := finder.in(haystack[from:]); at >= 0 {
 				s.next[i] = from + at
 			}
 		}

@@ -69,12 +69,12 @@ func TestPrefilterNeverHidesAMatch(t *testing.T) {
 		return out.String()
 	}
 	for range 20_000 {
-		source := some(6, "a", "Z", "k", "S", "é", "É", "ſ", "@", "|", "(", ")", "?", "*", "+", "{0,2}", "{2}", ".", "[ab]", "[Kk]", "^", "$", `\b`, `\n`, "(?i)", "(?-i)")
+		source := some(6, "a", "a|b|@|k|Z", "Skazazaz", "Z", "k", "S", "é", "É", "ſ", "@", "|", "(", ")", "?", "*", "+", "{0,2}", "{2}", ".", "[ab]", "[Kk]", "^", "$", `\b`, `\n`, "(?i)", "(?-i)")
 		pattern, err := newLinePattern(source, random.IntN(3) == 0)
 		if err != nil {
 			continue
 		}
-		text := some(40, "a", "A", "z", "Z", "k", "K", "\u212a", "s", "S", "ſ", "é", "É", "@", "`", "[", "\n", "\n", "\r\n")
+		text := some(40, "a", "sKAzaZaz", "ſ\u212aazazaz", "A", "z", "Z", "k", "K", "\u212a", "s", "S", "ſ", "é", "É", "@", "`", "[", "\n", "\n", "\r\n")
 		var got, want []int
 		for number := range (&lineScanner{linePattern: pattern}).scan([]byte(text)) {
 			got = append(got, number)

@@ -13,8 +13,8 @@ import (
 	"net/url"
 	"strings"
 
-	"hecate/backend/config"
 	"hecate/backend/bound"
+	"hecate/backend/config"
 	"hecate/backend/egress"
 	"hecate/backend/policy"
 	"hecate/backend/run"
