@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"hecate/backend/fault"
@@ -48,7 +49,7 @@ func (s *Store) backUp(ctx context.Context, from *sql.DB, path string) (Backup, 
 	if _, err := os.Lstat(path); err == nil {
 		return Backup{}, fault.New(fault.Conflict, "%s exists already.", path).Try("Choose another name for the backup.")
 	}
-	stage := path + ".partial"
+	stage := path + stageSuffix
 	_ = os.Remove(stage) // left by a backup that was cut off
 	defer os.Remove(stage)
 	err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), create(stage))
@@ -67,6 +68,19 @@ func (s *Store) backUp(ctx context.Context, from *sql.DB, path string) (Backup, 
 	}
 	s.signal.raise([]Topic{TopicStorage})
 	return describe(path)
+}
+
+// stageSuffix marks a backup that is not whole yet.
+const stageSuffix = ".partial"
+
+// removeStages frees the room of backups that were cut off. Each has the time in its name, so no later one replaces it.
+func removeStages(dir string) {
+	entries, _ := os.ReadDir(dir) // there is none before the first backup
+	for _, entry := range entries {
+		if strings.Contains(entry.Name(), ".db"+stageSuffix) { // SQLite's own files beside it too
+			_ = os.Remove(filepath.Join(dir, entry.Name())) // the next start tries again
+		}
+	}
 }
 
 // diskVFS names SQLite's ordinary file system; a copy would otherwise use the source's, which may be memory.

@@ -51,6 +51,7 @@ func Open(ctx context.Context, path, backups string) (_ *Store, err error) {
 			return nil, err
 		}
 		s.source = fileURL(path) + "?mode=rw"
+		removeStages(backups)
 	}
 	s.source += "&_pragma=busy_timeout(10000)"
 	if s.writes, err = sql.Open("sqlite", s.source+"&_pragma=foreign_keys(1)"); err != nil {
@@ -123,9 +124,10 @@ func (s *Store) scanInto(ctx context.Context, query string, value any) error {
 }
 
 // brief is the context for reading one record by its id. To watch a context the
-// driver starts two goroutines, which cost more than such a read.
+// driver starts two goroutines, which cost more than such a read. A deadline
+// is kept, since the read may first have to wait for a connection.
 func brief(ctx context.Context) context.Context {
-	if ctx.Err() != nil {
+	if _, timed := ctx.Deadline(); timed || ctx.Err() != nil {
 		return ctx
 	}
 	return context.WithoutCancel(ctx)

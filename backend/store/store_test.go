@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"hecate/backend/fault"
 	"hecate/backend/llm"
@@ -120,4 +122,32 @@ func BenchmarkAppend(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestAReadOfOneRecordKeepsItsDeadlineWhileEveryReaderIsBusy(t *testing.T) {
+	s := fresh(t)
+	r := running(t, s)
+	for range readers {
+		busy := test.Must(s.reads.Conn(t.Context()))
+		t.Cleanup(func() { test.OK(t, busy.Close()) })
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	if _, err := s.Run(ctx, r.ID); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("the read gave %v", err)
+	}
+}
+
+func TestOpeningRemovesWhatABackupThatWasCutOffLeft(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "hecate.db")
+	s := openAt(t, path)
+	whole := test.Must(s.BackUp(t.Context(), "")).Path
+	kept := []string{whole, filepath.Join(backupsOf(path), "notes.partial")}
+	cut := s.backupPath("before-schema-9")
+	for _, name := range []string{kept[1], cut + ".partial", cut + ".partial-journal"} {
+		test.OK(t, create(name))
+	}
+	test.OK(t, s.Close())
+	test.OK(t, openAt(t, path).Close())
+	test.Equal(t, "left", test.Must(filepath.Glob(filepath.Join(backupsOf(path), "*"))), kept)
 }
