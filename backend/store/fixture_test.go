@@ -14,10 +14,16 @@ import (
 	"hecate/backend/test"
 )
 
-// The fixture was written by `hecate serve`: the finished sample, a scheduled task,
-// and a project's chat that waits for an approval. It is never made again; add another.
-func TestADatabaseOfSchema7OpensWhole(t *testing.T) {
-	packed := test.Must(os.Open("testdata/schema-7.db.gz"))
+// Each fixture was written by `hecate serve`: the finished sample, a scheduled task,
+// and a project's chat that waits for an approval. None is ever made again; add another.
+func TestADatabaseOfAnEarlierBuildOpensWhole(t *testing.T) {
+	for _, schema := range []string{"schema-7", "schema-9"} {
+		t.Run(schema, func(t *testing.T) { checkFixture(t, "testdata/"+schema+".db.gz") })
+	}
+}
+
+func checkFixture(t *testing.T, name string) {
+	packed := test.Must(os.Open(name))
 	defer packed.Close()
 	path := filepath.Join(t.TempDir(), "hecate.db")
 	test.OK(t, os.WriteFile(path, test.Must(io.ReadAll(test.Must(gzip.NewReader(packed)))), 0o600))
