@@ -66,8 +66,16 @@ var statuses = map[fault.Kind]int{
 
 var errTooLarge = fault.New(fault.TooLarge, "The request's body is larger than 32 MiB.").Try("Put large content in a file in the folder, and name the file instead.")
 
+// ErrStopping answers a request that an exit cut short. It does not say to try again, which could send a message twice.
+var ErrStopping = &fault.Error{Kind: fault.Internal, Status: http.StatusServiceUnavailable, Message: "Hecate stopped before it could answer.",
+	Remedy: "Start it again, and see whether the request took effect before you repeat it."}
+
 func failure(ctx context.Context, err error) *Failure {
 	problem, cause := fault.Of(err), causeOf(ctx)
+	// A caller that had cancelled would not read this, so it was the runtime, on its way out.
+	if problem.Kind == fault.Internal && strings.Contains(problem.Message, context.Canceled.Error()) {
+		problem = ErrStopping
+	}
 	return &Failure{status: cmp.Or(problem.Status, statuses[problem.Kind], http.StatusInternalServerError), Problem: Problem{Type: problem.Kind,
 		Message: problem.Message, UserMessage: problem.Message, Remedy: problem.Remedy, RequestID: cause.RequestID, TraceID: cause.TraceID}}
 }

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"time"
 
 	"hecate/backend/api"
@@ -97,8 +96,7 @@ func refusal(body []byte) error {
 	if err := json.Unmarshal(body, &failure); err != nil {
 		return fmt.Errorf("the runtime sent an error that cannot be read: %w", err)
 	}
-	// A caller that had cancelled would not be reading this, so it was the runtime, on its way out.
-	if failure.Problem.Type == fault.Internal && strings.Contains(failure.Problem.Message, context.Canceled.Error()) {
+	if failure.Problem.Message == api.ErrStopping.Message {
 		return errBroke
 	}
 	return fault.New(failure.Problem.Type, "%s", failure.Problem.Message).Try("%s", failure.Problem.Remedy)
