@@ -21,6 +21,8 @@ func validHead(content []byte) bool {
 	return headFormat().Match(content) && !bytes.Contains(content, []byte(".."))
 }
 
+func validHashes(content []byte) bool { return hashLines().Match(content) }
+
 func validIndex(content []byte) bool { return bytes.HasPrefix(content, []byte("DIRC")) }
 
 func validText(content []byte) bool { return bytes.IndexByte(content, 0) < 0 }
@@ -30,14 +32,14 @@ func validText(content []byte) bool { return bytes.IndexByte(content, 0) < 0 }
 var mirrored = []mirror{
 	{name: "index", valid: validIndex, required: true},
 	{name: "HEAD", valid: validHead, required: true},
-	{name: "ORIG_HEAD", valid: hashLines().Match},
-	{name: "FETCH_HEAD", valid: hashLines().Match},
-	{name: "MERGE_HEAD", valid: hashLines().Match},
+	{name: "ORIG_HEAD", valid: validHashes},
+	{name: "FETCH_HEAD", valid: validHashes},
+	{name: "MERGE_HEAD", valid: validHashes},
 	{name: "MERGE_MODE", valid: validText},
 	{name: "MERGE_MSG", valid: validText},
-	{name: "CHERRY_PICK_HEAD", valid: hashLines().Match},
-	{name: "REVERT_HEAD", valid: hashLines().Match},
-	{name: "shallow", valid: hashLines().Match},
+	{name: "CHERRY_PICK_HEAD", valid: validHashes},
+	{name: "REVERT_HEAD", valid: validHashes},
+	{name: "shallow", valid: validHashes},
 }
 
 var errLocked = errors.New("another Git process holds the repository's lock")
