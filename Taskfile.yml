@@ -219,12 +219,13 @@ tasks:
 
   lint:go:
     vars:
-      LINTER: '{{if eq OS "windows"}}go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v{{.GOLANGCI_LINT_VERSION}}{{else}}"$(build/tool.sh golangci-lint)"{{end}}'
+      LINTER: '{{if eq OS "windows"}}go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v{{.GOLANGCI_LINT_VERSION}}{{else}}"$("{{.ROOT_DIR}}/build/tool.sh" golangci-lint)"{{end}}'
     cmds:
       - task: packages
         vars: { NEEDS: window }
       - '{{.LINTER}} run --build-tags {{.DESKTOP_TAGS}},{{.TEST_TAGS}} ./... ./app/windowtest/testdata/{nilpointer,emptypage}'
       - '{{.LINTER}} run ./app'
+      - 'cd build/noschema && {{.LINTER}} run'
 
   lint:systems:
     desc: Vet everything for Windows and macOS

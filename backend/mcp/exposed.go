@@ -24,7 +24,7 @@ func secretSpans(flag, text string) (spans [][2]int) {
 	if (flag == "--header" || flag == "-H") && !strings.Contains(text, ": ") {
 		text = strings.Replace(text, ":", "=", 1) // elsewhere, a bare colon comes before a port or a tag
 	}
-	if secretFlag().MatchString(flag) && !strings.HasPrefix(text, "-") && !innocent(text) {
+	if secretFlag().MatchString(flag) && !strings.HasPrefix(flag, "--no-") && !strings.HasPrefix(text, "-") && !innocent(text) {
 		return [][2]int{{0, len(text)}}
 	}
 	for _, match := range exposed().FindAllStringSubmatchIndex(text, -1) {

@@ -24,7 +24,7 @@ func TestACredentialInAnArgumentIsKeptApartAndGivenBack(t *testing.T) {
 		"--header", "Authorization: Bearer <hush7>", "--header", "Authorization: Bearer <hush8>", "-H", "X-Api-Key:<hush9>", "-e", "GITHUB_TOKEN=<hush10>",
 		`{"password": "<hush11>","user":"me"}`,
 		// None of these is a secret.
-		"--api-key", "${SOME_KEY:-x}", "--no-auth", "--verbose", "--key", "/etc/tls.key", "--auth=false", "mcp-key", "somewhere", "http://auth:8080/mcp", "TOKEN=$(pass x) run",
+		"--api-key", "${SOME_KEY:-x}", "--no-auth", "index.js", "--auth", "--verbose", "--key", "/etc/tls.key", "--auth=false", "mcp-key", "somewhere", "http://auth:8080/mcp", "TOKEN=$(pass x) run",
 	} {
 		typed = append(typed, strings.NewReplacer("<", "", ">", "").Replace(arg))
 		stored = append(stored, marked.ReplaceAllString(arg, mcp.Redacted))

@@ -59,8 +59,8 @@ func TestSeriesPastTheLimitArePooledAndStillCounted(t *testing.T) {
 
 func TestABucketIncludesItsUpperBound(t *testing.T) {
 	var spans []Span
-	for _, seconds := range []time.Duration{0, 1, 2, 3, 8192, 8193} {
-		spans = append(spans, Span{Category: Approval, Start: ended.Start, End: ended.Start.Add(seconds * time.Second)})
+	for _, seconds := range []int{0, 1, 2, 3, 8192, 8193} {
+		spans = append(spans, Span{Category: Approval, Start: ended.Start, End: ended.Start.Add(time.Duration(seconds) * time.Second)})
 	}
 	point := measured(spans...)["hecate.approval.duration"].GetHistogram().DataPoints[0]
 	if got := fmt.Sprint(point.BucketCounts, point.Count, point.GetSum()); got != "[2 1 1 0 0 0 0 0 0 0 0 0 0 1 1] 6 16391" || len(point.ExplicitBounds) != 14 {

@@ -39,7 +39,12 @@ export class Model {
   /** Takes the place of the script, where several conversations go on at once. */
   decide?: (request: Model["requests"][number]) => Reply;
   private readonly replies: Reply[] = [];
-  private readonly server = createServer((request, response) => void this.answer(request, response));
+  private readonly server = createServer((request, response) => {
+    this.answer(request, response).catch((error: unknown) => {
+      // A test may end, and kill Hecate, while a request is on its way.
+      if (request.complete) throw error;
+    });
+  });
   origin = "";
 
   get url() {
