@@ -102,7 +102,7 @@ async function guarded() {
     }
     if (request.headers.authorization !== "Bearer granted-token") return response.writeHead(401).end();
     if (request.method !== "POST") return response.writeHead(405).end();
-    const { id, method } = (await json(request)) as { id?: number; method: string };
+    const { id, method } = (await json(request).catch(() => ({}))) as { id?: number; method?: string };
     const hello = { protocolVersion: "2025-06-18", capabilities: {}, serverInfo: { name: "wiki", version: "1" } };
     if (!id) return response.writeHead(202).end();
     return reply({ jsonrpc: "2.0", id, result: method === "initialize" ? hello : { tools: [{ name: "search" }] } });
