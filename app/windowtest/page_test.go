@@ -5,8 +5,10 @@ package windowtest
 import (
 	"crypto/rand"
 	"fmt"
+	"image"
 	"strconv"
 	"strings"
+	"time"
 
 	"hecate/backend/api"
 	"hecate/backend/test"
@@ -17,6 +19,9 @@ type page struct {
 	*inspector
 	screen *screen
 	window string
+	// Where and when the pointer last clicked.
+	clicked   image.Point
+	clickedAt time.Time
 }
 
 func attach(s *screen, inspectorAddress string) *page {
@@ -65,7 +70,12 @@ func (p *page) point(selector, name string) {
 		return at != spot{} && at == before // it has stopped moving
 	})
 	menuBar := p.geometry().height - at.Height
+	// GTK takes a second click within 5 pixels and 400 ms for a double click, which approves nothing.
+	if moved := p.clicked.Sub(image.Pt(at.X, at.Y)); moved.In(image.Rect(-5, -5, 6, 6)) {
+		time.Sleep(time.Until(p.clickedAt.Add(450 * time.Millisecond)))
+	}
 	p.screen.xdotool("mousemove", "--window", p.window, strconv.Itoa(at.X), strconv.Itoa(at.Y+menuBar), "click", "1")
+	p.clicked, p.clickedAt = image.Pt(at.X, at.Y), time.Now()
 }
 
 type geometry struct{ x, y, width, height int }
