@@ -21,7 +21,7 @@ export function TaskList() {
     <Empty
       icon={ListChecks}
       title="No tasks yet"
-      next="Describe a bug or a change, and an agent works on it in your folder."
+      next="Describe a bug or a change, and an agent works on it in a copy of your folder."
     >
       <LinkButton to="/new" look="primary">
         Start a task
