@@ -22,7 +22,7 @@ func approvalRequest(
 	calls []*run.Call,
 	bounds []bound,
 	verdicts []policy.Verdict,
-	rehearsal *tool.DryRun,
+	dryRun *tool.DryRun,
 ) *run.ApprovalRequested {
 	id := run.NewID("approval")
 	request := &run.ApprovalRequested{
@@ -48,8 +48,8 @@ func approvalRequest(
 		refused := verdict.Decision == policy.Deny || verdict.Decision == policy.Unavailable
 		if b.mistake != nil {
 			review.Preview = &run.Preview{Problem: b.mistake.Error()}
-		} else if b.Preview != nil && rehearsal != nil && !refused {
-			review.Preview = new(b.Preview(rehearsal))
+		} else if b.Preview != nil && dryRun != nil && !refused {
+			review.Preview = new(b.Preview(dryRun))
 		}
 		request.Review.Calls = append(request.Review.Calls, review)
 		if review.Preview != nil && review.Preview.Access != nil && b.Policy.ToolVerdict.Decision == policy.Ask {
@@ -81,9 +81,9 @@ func confinement(task run.Task, workspace string, p policy.Posture) run.Confinem
 }
 
 // approvedPreview is what the user was shown for this call, if they approved it.
-func (l *loop) approvedPreview(callID string) *run.Preview {
-	if l.state.Approved != nil {
-		for _, review := range l.state.Approved.Review.Calls {
+func (d *dispatcher) approvedPreview(callID string) *run.Preview {
+	if d.state.Approved != nil {
+		for _, review := range d.state.Approved.Review.Calls {
 			if review.CallID == callID {
 				return review.Preview
 			}

@@ -58,17 +58,17 @@ func (b bound) verdict(p policy.Posture) policy.Verdict {
 }
 
 // advanceBundle takes the next open call, once every call of the bundle may go ahead.
-func (l *loop) advanceBundle(ctx context.Context) error {
-	open, posture := l.state.OpenCalls(), l.posture()
-	if err := checkBundle(l.state.Bundle); err != nil {
-		return l.refuseBundle(err)
+func (d *dispatcher) advanceBundle(ctx context.Context) error {
+	open, posture := d.state.OpenCalls(), d.posture()
+	if err := checkBundle(d.state.Bundle); err != nil {
+		return d.refuseBundle(err)
 	}
-	secrets := l.Sandbox.LoadSecrets()
+	secrets := d.Sandbox.LoadSecrets()
 	bounds, verdicts := make([]bound, len(open)), make([]policy.Verdict, len(open))
 	for i, call := range open {
-		bounds[i] = bind(l.tools, call.ToolCall)
-		first := slices.IndexFunc(l.state.Bundle, func(c *run.Call) bool { return c.Name == call.Name })
-		if bounds[i].Once && l.state.Bundle[first] != call {
+		bounds[i] = bind(d.catalog.tools, call.ToolCall)
+		first := slices.IndexFunc(d.state.Bundle, func(c *run.Call) bool { return c.Name == call.Name })
+		if bounds[i].Once && d.state.Bundle[first] != call {
 			bounds[i].mistake = fmt.Errorf(
 				"one reply may hold only one call of %s; send this one again after the first has ended",
 				call.Name,
@@ -77,55 +77,55 @@ func (l *loop) advanceBundle(ctx context.Context) error {
 		if err := bounds[i].CheckMasks(secrets, call.Arguments); err != nil {
 			bounds[i].mistake = err
 		}
-		bounds[i].Policy.Covered = call.ID != l.uncovered // until dispatch finds otherwise
+		bounds[i].Policy.Covered = call.ID != d.uncovered // until dispatch finds otherwise
 		verdicts[i] = bounds[i].verdict(posture)
-		if verdicts[i].Policy == policy.ByReadingRule && (bounds[i].Exposes == nil || bounds[i].Exposes(ctx, l.files)) {
+		if verdicts[i].Policy == policy.ByReadingRule && (bounds[i].Exposes == nil || bounds[i].Exposes(ctx, d.files)) {
 			bounds[i].Policy.MayExpose = true
 			verdicts[i] = bounds[i].verdict(posture)
 		}
 	}
 	switch first := bounds[0]; {
 	case open[0].Started: // it was judged then, and now only waits for its subagents
-		return l.dispatch(ctx, open[0], first, policy.Verdict{Decision: policy.Allow})
+		return d.dispatch(ctx, open[0], first, policy.Verdict{Decision: policy.Allow})
 	case first.Question != nil && first.mistake == nil && verdicts[0].Decision != policy.Deny:
-		return parked(l.Commit(ctx, store.Flushed, question(open, bounds, verdicts), &run.AwaitingApproval{}))
+		return parked(d.Commit(ctx, store.Flushed, question(open, bounds, verdicts), &run.AwaitingApproval{}))
 	}
 	for i, b := range bounds {
 		if posture.AsksForConsent() && b.runsCommand(verdicts[i]) {
-			return l.awaitConsent(ctx)
+			return d.awaitConsent(ctx)
 		}
 	}
-	grant := l.state.Approved
+	grant := d.state.Approved
 	if grant != nil && grant.Kind != run.ApproveToolCalls {
 		grant = nil
 	}
 	if grant == nil && slices.ContainsFunc(verdicts, func(v policy.Verdict) bool { return v.Decision == policy.Ask }) {
 		for i, call := range open { // the user is not asked about an edit that was made without its folder's rules
 			if bounds[i].Policy.Effect == policy.Edit && verdicts[i].Decision == policy.Ask &&
-				l.guide(ctx, call, bounds[i]) {
+				d.prompt.guide(ctx, call, bounds[i]) {
 				return nil
 			}
 		}
-		request := approvalRequest(run.ApproveToolCalls, open, bounds, verdicts, l.dryRun())
-		bounds[0].mistake = doomed(request.Review.Calls[0], posture)
+		request := approvalRequest(run.ApproveToolCalls, open, bounds, verdicts, d.dryRun())
+		bounds[0].mistake = knownFailure(request.Review.Calls[0], posture)
 		if bounds[0].mistake == nil {
-			request.Review.Sandbox = confinement(l.Task, l.files.Path(), posture)
-			return parked(l.Commit(ctx, store.Flushed, request, &run.AwaitingApproval{}))
+			request.Review.Sandbox = confinement(d.Task, d.files.Path(), posture)
+			return parked(d.Commit(ctx, store.Flushed, request, &run.AwaitingApproval{}))
 		}
 	}
-	if l.inherited {
+	if slices.Contains(d.state.Bundle, d.inherited) {
 		resumed := &run.ToolsResumed{}
 		if grant != nil {
 			resumed.ApprovalID = grant.ID
 		}
-		l.Stage(resumed)
-		l.inherited = false
+		d.Stage(resumed)
+		d.inherited = nil
 	}
-	return l.dispatch(ctx, open[0], bounds[0], verdicts[0])
+	return d.dispatch(ctx, open[0], bounds[0], verdicts[0])
 }
 
-func (l *loop) dryRun() *tool.DryRun {
-	return &tool.DryRun{Files: l.files, Seen: l.state.Seen, Secrets: l.Sandbox.Secrets()}
+func (d *dispatcher) dryRun() *tool.DryRun {
+	return &tool.DryRun{Files: d.files, Seen: d.state.Seen, Secrets: d.Sandbox.Secrets()}
 }
 
 // question asks the user what the first of the calls asks. Its answer lets none of the others run.
@@ -138,10 +138,10 @@ func question(calls []*run.Call, bounds []bound, verdicts []policy.Verdict) *run
 	return request
 }
 
-// doomed gives the reason that a call cannot work, which spares the user a
+// knownFailure gives the reason that a call cannot work, which spares the user a
 // question with no good answer. The reason may quote the file, so it is
 // withheld unless the model may read without asking.
-func doomed(review run.CallReview, p policy.Posture) error {
+func knownFailure(review run.CallReview, p policy.Posture) error {
 	reading := policy.Decide(p, policy.Call{Gate: policy.GateRead, Effect: policy.Inspect})
 	if review.Preview == nil || review.Preview.Problem == "" || reading.Decision != policy.Allow {
 		return nil

@@ -3,53 +3,64 @@ package agent
 import (
 	"context"
 
+	"hecate/backend/core/run"
 	"hecate/backend/core/store"
+	"hecate/backend/model/llm"
 )
-
-// spent is what the conversation has cost, its subagents included.
-func (l *loop) spent() int64 { return l.Run.PriorCost + l.state.Cost + l.Run.SubagentCost }
 
 // allowance is what is left of the ceiling. What other runs have only reserved
 // counts as left: a request waits for it, and is not cut short for it.
-func (l *loop) allowance(ctx context.Context) int64 {
-	if l.Run.Pool == "" {
-		return l.Task.Budget - l.spent()
+func (m *modelCaller) allowance(ctx context.Context) int64 {
+	if m.Run.Pool == "" {
+		return m.Task.Budget - m.spent()
 	}
-	others, err := l.Store.Pool(ctx, l.Run.ID)
+	others, err := m.Store.Pool(ctx, m.Run.ID)
 	if err == nil { // an old figure does no harm, since the store checks the reservation
-		l.pool = others
+		m.pool = others
 	}
-	return l.Task.Budget - l.pool.Spent - l.state.Cost
+	return m.Task.Budget - m.pool.Spent - m.state.Cost
 }
 
 // awaitMoney returns when the request that was refused would fit, or never will as it stands.
-func (l *loop) awaitMoney(ctx context.Context) error {
-	wanted := l.wanted
-	l.wanted = 0
+func (m *modelCaller) awaitMoney(ctx context.Context) error {
+	wanted := m.wanted
+	m.wanted = 0
 	// What is staged may settle a request of this run's that the others are waiting for.
-	if err := l.Commit(ctx, store.Buffered); err != nil {
+	if err := m.Commit(ctx, store.Buffered); err != nil {
 		return err
 	}
-	return l.await(ctx, func() (bool, error) {
-		others, err := l.Store.Pool(ctx, l.Run.ID)
-		left := l.Task.Budget - others.Spent - l.state.Cost
+	return m.await(ctx, func() (bool, error) {
+		others, err := m.Store.Pool(ctx, m.Run.ID)
+		left := m.Task.Budget - others.Spent - m.state.Cost
 		return wanted <= left-others.Reserved || wanted > left, err
 	})
 }
 
-// await waits for other runs. It gives up its worker meanwhile, since they may need it.
-func (l *loop) await(ctx context.Context, done func() (bool, error)) error {
-	l.Worker.SetWaiting(true)
-	defer l.Worker.WaitForTurn(ctx)
-	for watcher := l.Store.Watch(); ; {
-		_, commit := watcher.Next()
-		if over, err := done(); over || err != nil {
-			return err
-		}
-		select {
-		case <-commit:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+// mostInput trusts the server's last count for the text that it has seen. What
+// has come since may be a hash or base64, and take a token for every byte.
+func (m *modelCaller) mostInput(size int64) int64 {
+	sent := m.request.Messages
+	seen := len(sent) - 1
+	for seen > 0 && sent[seen].Role != llm.Assistant {
+		seen--
 	}
+	fresh := min((&llm.Request{Messages: sent[max(seen, 0):]}).Estimate(), size)
+	return int64(float64(size-fresh)*min(max(m.state.TokenRatio, 1), bytesPerToken)) + fresh*bytesPerToken
+}
+
+// chargeLostRequest charges in full for a request that a crash cut off, since the provider may have finished it.
+func (m *modelCaller) chargeLostRequest(context.Context) error {
+	asked, reserved := m.state.LastRequest, m.state.Reserved
+	m.Stage(
+		&run.ModelAbandoned{
+			Index:  asked.Index,
+			Charge: m.charge(llm.Usage{PromptTokens: asked.TokenEstimate, Estimated: true}, &reserved),
+		},
+		&run.Noticed{
+			Text: "A request to the model was cut off, so the most that it could have cost, " + run.Dollars(
+				reserved,
+			) + ", counts against the ceiling.",
+		},
+	)
+	return nil
 }

@@ -20,43 +20,43 @@ import (
 // A cleanCopy is where a check sees what would land and nothing else of the agent's: no ignored file that it
 // wrote, no process that it left, and no cache that it could reach.
 type cleanCopy struct {
-	*loop
+	*checker
 	root     *workspace.Root
 	stateDir string
 }
 
 // checkCleanCopy runs the check in a new copy of the starting state, with the changes that would land.
-func (l *loop) checkCleanCopy(ctx context.Context) (*run.Checked, error) {
-	l.Sandbox.End()
+func (c *checker) checkCleanCopy(ctx context.Context) (*run.Checked, error) {
+	c.Sandbox.End()
 	const notice = "The check runs in a clean copy of the starting files, with only the changes that would land."
-	if err := l.Commit(ctx, store.Buffered, &run.Noticed{Text: notice}); err != nil {
+	if err := c.Commit(ctx, store.Buffered, &run.Noticed{Text: notice}); err != nil {
 		return nil, err
 	}
-	settings := l.Folders.Of(l.Task.Folder())
-	dir := l.Copies.Path(l.Task.Owner(), "check")
+	settings := c.Folders.Of(c.Task.Folder())
+	dir := c.Copies.Path(c.Task.Owner(), "check")
 	if err := workspace.Remove(dir); err != nil { // a crash left it
 		return nil, err
 	}
 	defer workspace.Remove(dir) //nolint:errcheck // what stays goes with the next check, or with the task
-	start := l.Copies.Seed(l.Task.OriginID)
+	start := c.Copies.Seed(c.Task.OriginID)
 	if _, err := os.Lstat(start); err != nil { // it goes once the work has landed
-		start = l.Task.Folder()
+		start = c.Task.Folder()
 	}
 	dest := filepath.Join(dir, "files")
-	if _, err := workspace.Provision(ctx, l.Folders.CopySource(start, "", settings.FolderChoices), dest); err != nil {
+	if _, err := workspace.Provision(ctx, c.Folders.CopySource(start, "", settings.FolderChoices), dest); err != nil {
 		return nil, err
 	}
-	root, err := workspace.Open(dest, l.Config.Private()...)
+	root, err := workspace.Open(dest, c.Config.Private()...)
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
-	c := cleanCopy{loop: l, root: root, stateDir: filepath.Join(dir, "state")}
-	fingerprint, err := c.writeChanges(ctx)
+	clean := cleanCopy{checker: c, root: root, stateDir: filepath.Join(dir, "state")}
+	fingerprint, err := clean.writeChanges(ctx)
 	if err != nil {
 		return nil, err
 	}
-	verdict, err := c.judge(ctx, settings.FolderChoices)
+	verdict, err := clean.judge(ctx, settings.FolderChoices)
 	if err != nil {
 		return nil, err
 	}

@@ -24,23 +24,25 @@ const (
 	maxDensity = 3
 )
 
-func (l *loop) knownWindow(ctx context.Context) int64 { return int64(l.Gateway.Window(ctx, l.route)) }
+func (m *modelCaller) knownWindow(ctx context.Context) int64 {
+	return int64(m.Gateway.Window(ctx, m.route))
+}
 
 // window is the size that requests must stay under, or 0 if nothing says.
-func (l *loop) window(ctx context.Context) int64 {
-	window := int64(float64(l.knownWindow(ctx)) / min(max(l.state.TokenRatio, 1), maxDensity))
-	if l.refused > 0 && (window == 0 || l.refused < window) {
-		return l.refused
+func (m *modelCaller) window(ctx context.Context) int64 {
+	window := int64(float64(m.knownWindow(ctx)) / min(max(m.state.TokenRatio, 1), maxDensity))
+	if m.refused > 0 && (window == 0 || m.refused < window) {
+		return m.refused
 	}
 	return window
 }
 
 // overflowed learns from a request that was too large, unless the server has
 // just named its window. Each lesson is smaller than the last, so they end.
-func (l *loop) overflowed(ctx context.Context, request *llm.Request, believed int64) {
-	if named := l.knownWindow(ctx); named == 0 || (believed > 0 && named >= believed) {
-		l.refused = min(request.Estimate(), cmp.Or(l.refused, request.Estimate())*3/4)
-		l.mustCompact = true
+func (m *modelCaller) overflowed(ctx context.Context, request *llm.Request, believed int64) {
+	if named := m.knownWindow(ctx); named == 0 || (believed > 0 && named >= believed) {
+		m.refused = min(request.Estimate(), cmp.Or(m.refused, request.Estimate())*3/4)
+		m.mustCompact = true
 	}
 }
 
@@ -54,33 +56,33 @@ type compaction struct {
 }
 
 // planCompaction gives nil while the request fits, with a fifth of the window left for the reply.
-func (l *loop) planCompaction(ctx context.Context) (*compaction, error) {
-	size, window, sent := l.request.Estimate(), l.window(ctx), l.state.ModelMessages()
+func (m *modelCaller) planCompaction(ctx context.Context) (*compaction, error) {
+	size, window, sent := m.request.Estimate(), m.window(ctx), m.state.ModelMessages()
 	limit := window * 4 / 5
-	if !l.state.CompactionAsked && !l.mustCompact && (window == 0 || size <= limit) {
+	if !m.state.CompactionAsked && !m.mustCompact && (window == 0 || size <= limit) {
 		return nil, nil
 	}
-	fixed := l.sizeOf(nil) + max(size-l.sizeOf(sent), 0) // no summary makes an overlay smaller
+	fixed := m.sizeOf(nil) + max(size-m.sizeOf(sent), 0) // no summary makes an overlay smaller
 	if window == 0 {
 		limit = size + 2*leastRoom
 	}
 	room := limit - fixed
-	prompts := promptsOf(l.state.FirstPrompt, l.state.LatestPrompt, room)
+	prompts := promptsOf(m.state.FirstPrompt, m.state.LatestPrompt, room)
 	left := room - int64(len(prompts))/bytesPerToken
 	if left < leastRoom || len(sent) < 2 {
-		if !l.mustCompact && (window == 0 || size < window) {
+		if !m.mustCompact && (window == 0 || size < window) {
 			return nil, nil // it still fits, and nothing can be won
 		}
 		return nil, fault.New(fault.Overflow, "The model's context window is too small: "+
 			"the instructions and tools take about %d tokens and the prompt %d, of about %d.",
-			fixed, len(l.state.LatestPrompt)/bytesPerToken, window).
+			fixed, len(m.state.LatestPrompt)/bytesPerToken, window).
 			Try("Choose a model with a larger window, or raise this one's. Put long text in a file and name the file.")
 	}
 	keep := min(left/3, maxKeptTokens, (size-fixed)/4)
 	c := &compaction{prompts: prompts, summary: min(left/4, maxSummaryTokens), limit: limit}
-	c.Index, c.TokensBefore, c.ResultBytes = l.state.ModelCalls+1, size, int(keep*bytesPerToken*2/3)
+	c.Index, c.TokensBefore, c.ResultBytes = m.state.ModelCalls+1, size, int(keep*bytesPerToken*2/3)
 	c.ResultBytes /= max(
-		len(l.state.Bundle),
+		len(m.state.Bundle),
 		1,
 	) // or the model would lose the results that it has just asked for, and ask again
 	c.Kept = tail(sent, &c.Compacted, keep)
@@ -89,8 +91,8 @@ func (l *loop) planCompaction(ctx context.Context) (*compaction, error) {
 }
 
 // sizeOf estimates a request that holds these messages.
-func (l *loop) sizeOf(messages []llm.Message) int64 {
-	return (&llm.Request{System: l.request.System, Tools: l.request.Tools, Messages: messages}).Estimate()
+func (m *modelCaller) sizeOf(messages []llm.Message) int64 {
+	return (&llm.Request{System: m.request.System, Tools: m.request.Tools, Messages: messages}).Estimate()
 }
 
 // tail counts the latest messages that fit. It starts at a reply, so that no result loses its call.
@@ -134,16 +136,16 @@ const (
 
 // compact has the model summarise what is dropped. That request is made to fit
 // too, so a history that is already far too large can still be rescued.
-func (l *loop) compact(ctx context.Context, c *compaction) error {
+func (m *modelCaller) compact(ctx context.Context, c *compaction) error {
 	const instructionTokens = 200
 	record := transcript(c.dropped, int(c.limit-c.summary-instructionTokens)*bytesPerToken)
 	request := &llm.Request{
-		Model:    l.route.Model,
+		Model:    m.route.Model,
 		Once:     true,
 		System:   []llm.Message{{Role: llm.System, Content: summaryRole}},
 		Messages: []llm.Message{{Role: llm.User, Content: record + "\n\n" + fmt.Sprintf(summaryTask, c.summary/2)}},
 	}
-	response, err := l.complete(ctx, request, nil, nil,
+	response, err := m.complete(ctx, request, nil, nil,
 		func(f *run.ModelStarted) run.Fact { return (*run.Compacting)(f) })
 	if fault.Is(err, fault.Overflow) || errors.Is(err, store.ErrReserved) {
 		return nil // the next plan is smaller, or comes when there is money for it
@@ -155,16 +157,16 @@ func (l *loop) compact(ctx context.Context, c *compaction) error {
 	if summary == "" || (response.Truncated && len(summary) < summaryBytes/2) {
 		summary = strings.TrimSpace(summary + "\n\n" + transcript(c.dropped, summaryBytes-len(summary)))
 	}
-	c.Summary, c.Charge = fmt.Sprintf(openingText, c.prompts, summary), l.charge(response.Usage, response.Cost)
-	c.TokensAfter = l.sizeOf(c.Compact(l.state.ModelMessages()))
-	l.Stage(&c.Compacted)
-	l.request = &llm.Request{
-		Model:  l.route.Model,
-		System: l.request.System,
-		Tools:  l.request.Tools,
-		Used:   l.state.HasCallID,
+	c.Summary, c.Charge = fmt.Sprintf(openingText, c.prompts, summary), m.charge(response.Usage, response.Cost)
+	c.TokensAfter = m.sizeOf(c.Compact(m.state.ModelMessages()))
+	m.Stage(&c.Compacted)
+	m.request = &llm.Request{
+		Model:  m.route.Model,
+		System: m.request.System,
+		Tools:  m.request.Tools,
+		Used:   m.state.HasCallID,
 	}
-	l.mustCompact = false
+	m.mustCompact = false
 	return nil
 }
 

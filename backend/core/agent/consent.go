@@ -21,8 +21,8 @@ func ConsentFacts(task run.Task, workspace string, posture policy.Posture) []run
 }
 
 // awaitConsent parks the run. Its next attempt comes back to the same command.
-func (l *loop) awaitConsent(ctx context.Context) error {
-	return parked(l.Commit(ctx, store.Flushed, ConsentFacts(l.Task, l.Run.WorkspacePath, l.posture())...))
+func (e *execution) awaitConsent(ctx context.Context) error {
+	return parked(e.Commit(ctx, store.Flushed, ConsentFacts(e.Task, e.Run.WorkspacePath, e.posture())...))
 }
 
 // runsCommand reports whether a call that is not refused would start a program, or type into one.

@@ -25,13 +25,13 @@ type unusable struct {
 
 // correct asks for another reply, if the task allows one more. A resumed run
 // always gets past the reply that stopped its parent.
-func (l *loop) correct(from run.ModelCallRef, reply *unusable) error {
-	count := l.state.Corrections.InRow
+func (e *execution) correct(from run.ModelCallRef, reply *unusable) error {
+	count := e.state.Corrections.InRow
 	switch {
-	case from.RunID != l.Run.ID:
-		return l.nudge(reply.advice)
-	case count < l.Task.MaxCorrections:
-		l.Stage(&run.Corrected{Index: from.Index, Reason: reply.flaw, Count: count + 1, Limit: l.Task.MaxCorrections,
+	case from.RunID != e.Run.ID:
+		return e.nudge(reply.advice)
+	case count < e.Task.MaxCorrections:
+		e.Stage(&run.Corrected{Index: from.Index, Reason: reply.flaw, Count: count + 1, Limit: e.Task.MaxCorrections,
 			Text: reply.advice})
 		return nil
 	case count > 0:
@@ -64,15 +64,15 @@ func checkBundle(calls []*run.Call) *unusable {
 }
 
 // refuseBundle lets none of a reply's calls run.
-func (l *loop) refuseBundle(reply *unusable) error {
-	return l.correct(l.state.OpenCalls()[0].From, reply)
+func (e *execution) refuseBundle(reply *unusable) error {
+	return e.correct(e.state.OpenCalls()[0].From, reply)
 }
 
 // checkAnswer gives nil if a reply with no calls can be the run's answer.
 // A task that allows no corrections takes any text that the model finished for one.
-func (l *loop) checkAnswer(answer *run.Answer) *unusable {
+func (e *execution) checkAnswer(answer *run.Answer) *unusable {
 	const again = "Resume to ask it again, or choose another model."
-	flaw, corrects := l.state.Corrections.Flaw, l.Task.MaxCorrections > 0
+	flaw, corrects := e.state.Corrections.Flaw, e.Task.MaxCorrections > 0
 	text := strings.TrimSpace(answer.Text)
 	if corrects {
 		text = llm.WithoutThinking(text)
@@ -117,4 +117,10 @@ func flawOf(response llm.Response) run.Flaw {
 		return run.CallAsText
 	}
 	return ""
+}
+
+// nudge lets a resumed run get past the reply that stopped its parent.
+func (e *execution) nudge(text string) error {
+	e.Stage(&run.Prompted{Runtime: true, Text: text})
+	return nil
 }

@@ -91,10 +91,10 @@ func (a *Agent) OpeningFacts(task run.Task, origin run.Origin, posture policy.Po
 	if verdict.Decision == policy.Allow {
 		return append(facts, &run.Queued{Resume: origin.ParentID != ""}), nil
 	}
-	rehearsal := a.rehearseStart(task, origin)
-	request := approvalRequest(approvalKinds[gate], calls, bounds, []policy.Verdict{verdict}, rehearsal)
-	if rehearsal != nil {
-		_ = rehearsal.Files.Close() // it was open for reading
+	dryRun := a.startDryRun(task, origin)
+	request := approvalRequest(approvalKinds[gate], calls, bounds, []policy.Verdict{verdict}, dryRun)
+	if dryRun != nil {
+		_ = dryRun.Files.Close() // it was open for reading
 	}
 	request.Reason, request.Review.Sandbox = verdict.Reason, confinement(task, origin.WorkspacePath, posture)
 	if posture.Online() {
@@ -103,9 +103,9 @@ func (a *Agent) OpeningFacts(task run.Task, origin run.Origin, posture policy.Po
 	return append(facts, request, &run.AwaitingApproval{}), nil
 }
 
-// rehearseStart previews against the workspace or, before a copy has been made,
+// startDryRun previews against the workspace or, before a copy has been made,
 // against the folder that it will be a copy of. It is nil if there is neither.
-func (a *Agent) rehearseStart(task run.Task, origin run.Origin) *tool.DryRun {
+func (a *Agent) startDryRun(task run.Task, origin run.Origin) *tool.DryRun {
 	files, err := workspace.Open(origin.WorkspacePath, a.Config.Private()...)
 	if err != nil && task.Folder() != "" && task.BaseBranch == "" {
 		files, err = workspace.Open(task.Folder(), a.Config.Private()...)
@@ -121,12 +121,12 @@ func (l *loop) direct(ctx context.Context) error {
 	call := l.state.Bundle[0]
 	switch {
 	case !call.HasResult:
-		b, allowed := bind(l.tools, call.ToolCall), policy.Verdict{Decision: policy.Allow}
+		b, allowed := bind(l.catalog.tools, call.ToolCall), policy.Verdict{Decision: policy.Allow}
 		if b.runsCommand(allowed) && l.posture().AsksForConsent() {
 			return l.awaitConsent(ctx)
 		}
 		l.Sandbox.LoadSecrets()
-		return l.dispatch(ctx, call, b, allowed)
+		return l.calls.dispatch(ctx, call, b, allowed)
 	case call.End.Outcome == run.Succeeded:
 		return l.finish(ctx)
 	}

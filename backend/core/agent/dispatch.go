@@ -14,42 +14,45 @@ import (
 	"hecate/backend/files/checkpoint"
 )
 
+// dispatcher judges the calls of a bundle, and runs each at most once, behind a checkpoint if it may write.
+type dispatcher struct {
+	*execution
+	catalog   *catalog
+	prompt    *prompter
+	subagents *delegator
+	// inherited is a call that was open when the attempt began, until the journal says that its bundle goes on.
+	inherited *run.Call
+	uncovered string               // a call that no checkpoint could be taken for
+	recorder  *checkpoint.Recorder // set before the first call
+	brokered  bool                 // a sandbox of the run has been seen to report its writes
+}
+
 const (
 	commandTimeout = 120 * time.Second
 	errorBytes     = 300
 )
 
-func (l *loop) ref(call *run.Call) run.CallRef {
-	ref := run.CallRef{CallID: call.ID, Tool: call.Name, Kind: "builtin"}
-	if l.Run.Kind != run.AgentLoop {
-		ref.Kind = string(l.Run.Kind)
-	} else if strings.HasPrefix(call.Name, "mcp__") {
-		ref.Kind = "mcp"
-	}
-	return ref
-}
-
-// dispatch settles one call. It runs at most once: if the process dies after
+// dispatch runs or refuses one call. It runs at most once: if the process dies after
 // the intent is flushed, the next attempt finds the intent and reports an
 // unknown outcome instead.
-func (l *loop) dispatch(ctx context.Context, call *run.Call, b bound, verdict policy.Verdict) error {
-	ref := l.ref(call)
+func (d *dispatcher) dispatch(ctx context.Context, call *run.Call, b bound, verdict policy.Verdict) error {
+	ref := d.ref(call)
 	switch verdict.Decision {
 	case policy.Deny:
-		l.Stage(&run.ToolBlocked{CallRef: ref, Result: "blocked", Policy: verdict.Policy, Reason: verdict.Reason})
+		d.Stage(&run.ToolBlocked{CallRef: ref, Result: "blocked", Policy: verdict.Policy, Reason: verdict.Reason})
 		return nil
 	case policy.Unavailable:
-		l.Stage(&run.ToolBlocked{CallRef: ref, Result: "unavailable", Policy: verdict.Policy, Reason: verdict.Reason})
+		d.Stage(&run.ToolBlocked{CallRef: ref, Result: "unavailable", Policy: verdict.Policy, Reason: verdict.Reason})
 		return nil
 	}
-	if l.guide(ctx, call, b) {
+	if d.prompt.guide(ctx, call, b) {
 		return nil
 	}
-	if err := l.findRecorder(ctx); err != nil {
+	if err := d.findRecorder(ctx); err != nil {
 		return err
 	}
-	if verdict.NeedsCheckpoint() && l.recorder.MustAsk(commandOf(call, b)) {
-		l.uncovered = call.ID // the bundle is judged again
+	if verdict.NeedsCheckpoint() && d.recorder.MustAsk(commandOf(call, b)) {
+		d.uncovered = call.ID // the bundle is judged again
 		return nil
 	}
 	var step *checkpoint.Step
@@ -58,7 +61,7 @@ func (l *loop) dispatch(ctx context.Context, call *run.Call, b bound, verdict po
 		intent = append(intent, &run.ToolStarted{CallRef: ref})
 	}
 	if b.mistake == nil {
-		step = l.beginStep(ctx, call, b)
+		step = d.beginStep(ctx, call, b)
 	}
 	if step != nil {
 		defer step.Abandon()
@@ -66,75 +69,65 @@ func (l *loop) dispatch(ctx context.Context, call *run.Call, b bound, verdict po
 			return err
 		}
 		if verdict.NeedsCheckpoint() && !step.Covered() {
-			l.uncovered = call.ID
+			d.uncovered = call.ID
 			return nil
 		}
-		intent = append(l.StepIntent(step), intent...)
+		intent = append(d.StepIntent(step), intent...)
 	}
 	if !call.Invoked {
-		l.Stage(&run.ToolInvoked{CallRef: ref})
+		d.Stage(&run.ToolInvoked{CallRef: ref})
 	}
 	if b.mistake != nil {
 		text := strings.ToValidUTF8(b.mistake.Error(), "\uFFFD")
-		l.Stage(&run.ToolEnded{CallRef: ref, Outcome: run.Errored, Error: firstLine(text), ErrorKind: "invalid_request",
+		d.Stage(&run.ToolEnded{CallRef: ref, Outcome: run.Errored, Error: firstLine(text), ErrorKind: "invalid_request",
 			Summary: firstLine(text), Result: run.Result{Text: "Error: " + text}})
 		return nil
 	}
-	if err := l.Commit(ctx, store.Flushed, intent...); err != nil {
+	if err := d.Commit(ctx, store.Flushed, intent...); err != nil {
 		return err
 	}
 	began := time.Now()
 	var result tool.Result
 	var err error
 	if b.Briefs != nil {
-		result, err = l.delegate(ctx, call, b, step == nil || step.Covered())
+		result, err = d.subagents.delegate(ctx, call, b, step == nil || step.Covered())
 	} else {
-		result = l.runGuarded(ctx, call, b, l.env(ctx, call), verdict.NeedsCheckpoint())
+		result = d.runGuarded(ctx, call, b, d.env(ctx, call), verdict.NeedsCheckpoint())
 	}
-	end := ended(ref, l.mask(result, b), began)
+	end := ended(ref, d.mask(result, b), began)
 	if step != nil {
-		l.endStep(ctx, step)
+		d.endStep(ctx, step)
 	}
 	if err != nil {
 		return err
 	}
-	l.Stage(end)
+	d.Stage(end)
 	if result.RefreshTools {
-		l.request = nil
+		d.catalog.changed = true
 	}
 	return nil
 }
 
-func (l *loop) env(ctx context.Context, call *run.Call) *tool.Env {
+func (d *dispatcher) env(ctx context.Context, call *run.Call) *tool.Env {
 	return &tool.Env{
 		CallID:    call.ID,
-		Files:     l.files,
-		Folder:    l.Task.Folder(),
-		Posture:   l.posture(),
-		Seen:      l.state.Seen,
-		Approved:  l.approvedPreview(call.ID),
-		Sandbox:   l.watchedSandbox,
-		Timeout:   cmp.Or(time.Duration(l.Task.TimeoutMS)*time.Millisecond, commandTimeout),
-		MaxOutput: l.Config.MaxOutputBytes,
-		Record:    l.StageLive,
-		Secrets:   l.Sandbox.Secrets(),
+		Files:     d.files,
+		Folder:    d.Task.Folder(),
+		Posture:   d.posture(),
+		Seen:      d.state.Seen,
+		Approved:  d.approvedPreview(call.ID),
+		Sandbox:   d.watchedSandbox,
+		Timeout:   cmp.Or(time.Duration(d.Task.TimeoutMS)*time.Millisecond, commandTimeout),
+		MaxOutput: d.Config.MaxOutputBytes,
+		Record:    d.StageLive,
+		Secrets:   d.Sandbox.Secrets(),
 		SaveBlob: func(data []byte) (string, error) {
-			return l.Checkpoints.SaveBlob(context.WithoutCancel(ctx), journal.Location(l.Task, l.Run), data)
+			return d.Checkpoints.SaveBlob(context.WithoutCancel(ctx), journal.Location(d.Task, d.Run), data)
 		},
 		Artifact: func(ctx context.Context, id string) (string, error) {
-			return l.Journal.ArtifactText(ctx, l.Run, id)
+			return d.Journal.ArtifactText(ctx, d.Run, id)
 		},
 	}
-}
-
-// mask takes the secrets out of a result, also those that the call itself has written.
-func (l *loop) mask(result tool.Result, b bound) tool.Result {
-	secrets := l.Sandbox.Secrets()
-	if b.Policy.Effect == policy.ActOutside {
-		secrets.Invalidate()
-	}
-	secrets.Refresh()
-	return result.Masked(secrets)
 }
 
 func ended(ref run.CallRef, result tool.Result, began time.Time) *run.ToolEnded {
@@ -159,9 +152,9 @@ func firstLine(text string) string {
 	return run.Clip(line, errorBytes)
 }
 
-func (l *loop) settleInterrupted(context.Context) error {
+func (d *dispatcher) closeInterrupted(context.Context) error {
 	const why = "interrupted; it may have taken effect"
-	l.Stage(&run.ToolEnded{CallRef: l.ref(l.state.InterruptedCall()), Outcome: run.Errored, Summary: why, Error: why,
+	d.Stage(&run.ToolEnded{CallRef: d.ref(d.state.InterruptedCall()), Outcome: run.Errored, Summary: why, Error: why,
 		ErrorKind: run.OutcomeUnknown, Result: run.Result{Text: run.UnknownText}})
 	return nil
 }

@@ -24,7 +24,7 @@ func (l *loop) finish(ctx context.Context) error {
 	if err := l.Commit(ctx, store.Buffered); err != nil {
 		return err
 	}
-	if err := l.checkFailure(); err != nil {
+	if err := l.checker.checkFailure(); err != nil {
 		return err
 	}
 	l.Sandbox.Release()

@@ -8,46 +8,46 @@ import (
 )
 
 // environment states the facts of the run, which no setting can remove.
-func (l *loop) environment(p policy.Posture) string {
-	if p.ToolsOff && l.Task.Traits().Interactive {
+func (p *prompter) environment(posture policy.Posture) string {
+	if posture.ToolsOff && p.Task.Traits().Interactive {
 		return "Tools are off for this message. " +
 			"Answer from the conversation alone, and say so if you would need to read or change something."
 	}
-	if p.ToolsOff {
+	if posture.ToolsOff {
 		return "Tools are unavailable in this task. Answer from the conversation alone."
 	}
 	text := fmt.Sprintf("Your workspace is at: %s\n\n"+
 		"Tools take paths relative to it and refuse any path outside it, "+
-		"so do not copy other absolute paths from the prompt.", l.files.Path())
+		"so do not copy other absolute paths from the prompt.", p.files.Path())
 	switch {
-	case p.QA:
+	case posture.QA:
 		text += " This is a report-only review. You can read and search files; " +
 			"you cannot run, change or fetch anything, and Git history is not available." +
 			" End with a report of your findings and the evidence for each, and do not claim to have run anything."
-	case l.Task.ProposesPlan():
+	case p.Task.ProposesPlan():
 		text += " This is plan mode, which is read-only: you cannot change files or run commands. " +
 			"Study the work, and end with a concrete plan." +
 			" If the user accepts it, you will carry it out."
-	case !p.Writable():
+	case !posture.Writable():
 		text += " This task is read-only: you cannot change files or run commands. " +
 			"You can propose edits, and should end with your findings or plan."
 	default:
 		text += " Read before you edit, check your work with the project's own tests, " +
 			"and end with a short account of what you did and what you verified."
-		if l.Task.Traits().KeepsSandbox {
+		if p.Task.Traits().KeepsSandbox {
 			text += " A terminal that you open keeps running after your answer, " +
 				"until it is stopped or the chat is closed."
 		}
-		text += reach(p)
+		text += reach(posture)
 	}
-	if l.Run.Delegation != nil {
+	if p.Run.Delegation != nil {
 		text += " You are a subagent. Another agent wrote your prompt and reads only your last message, " +
 			"so make that a full, concise report with exact paths."
-	} else if l.Task.CheckCommand != "" && p.Writable() {
+	} else if p.Task.CheckCommand != "" && posture.Writable() {
 		text += "\n\nWhen you answer, " +
-			"Hecate runs the user's check, `" + l.Task.CheckCommand + "`. The work is done only if that passes."
+			"Hecate runs the user's check, `" + p.Task.CheckCommand + "`. The work is done only if that passes."
 	}
-	if notes := l.state.WorkspaceNotes; len(notes) > 0 {
+	if notes := p.state.WorkspaceNotes; len(notes) > 0 {
 		text += "\n\n" + strings.Join(notes, " ")
 	}
 	return text

@@ -21,7 +21,7 @@ func (a *Agent) SetUp(ctx context.Context, attempt Attempt) (err error) {
 	if l.files, err = workspace.Open(l.Run.WorkspacePath, l.Config.Private()...); err != nil {
 		return err
 	}
-	return l.flushAfter(l.setUp(ctx, settings.FolderChoices))
+	return l.flushAfter(l.workspace.setUp(ctx, settings.FolderChoices))
 }
 
 // Verify runs the task's check once on what an external agent has left. The run must be running, and its
@@ -38,8 +38,8 @@ func (a *Agent) Verify(ctx context.Context, attempt Attempt) (err error) {
 	if l.files, err = workspace.Open(l.Run.WorkspacePath, l.Config.Private()...); err != nil {
 		return err
 	}
-	if err := l.flushAfter(l.check(ctx)); err != nil {
+	if err := l.flushAfter(l.checker.check(ctx)); err != nil {
 		return err
 	}
-	return l.checkFailure()
+	return l.checker.checkFailure()
 }

@@ -56,56 +56,56 @@ func unreadable(file workspace.Instructions) string {
 	return fmt.Sprintf("The instructions in %s were not read: %s.", file.Path, file.Problem)
 }
 
-func (l *loop) guidance() workspace.Guidance {
-	search := Guidance(l.Config, l.files, l.Task.Folder(), l.withheld)
-	search.OtherBranch = l.Task.BaseBranch != ""
+func (p *prompter) guidance() workspace.Guidance {
+	search := Guidance(p.Config, p.files, p.Task.Folder(), p.withheld)
+	search.OtherBranch = p.Task.BaseBranch != ""
 	return search
 }
 
-func (l *loop) readsGuidance() bool {
-	return l.files != nil && l.Task.GuidancePolicy != run.ExcludeGuidance && !l.Task.ReportOnly()
+func (p *prompter) readsGuidance() bool {
+	return p.files != nil && p.Task.GuidancePolicy != run.ExcludeGuidance && !p.Task.ReportOnly()
 }
 
 // readsNestedGuidance is also true of an assignment whose project froze its first files and announced the others.
-func (l *loop) readsNestedGuidance() bool {
-	announced := slices.ContainsFunc(l.Task.Context,
+func (p *prompter) readsNestedGuidance() bool {
+	announced := slices.ContainsFunc(p.Task.Context,
 		func(layer run.Layer) bool { return layer.Kind == run.NestedLayer })
-	return l.Run.Kind == run.AgentLoop && (l.readsGuidance() || (announced && l.files != nil))
+	return p.Run.Kind == run.AgentLoop && (p.readsGuidance() || (announced && p.files != nil))
 }
 
 // startGuidance gives the files for the system prompt, whole, and tells the user of those that cannot be read.
-func (l *loop) startGuidance() (layers []run.Layer) {
-	if !l.readsGuidance() {
+func (p *prompter) startGuidance() (layers []run.Layer) {
+	if !p.readsGuidance() {
 		return nil
 	}
 	var problems []string
-	for _, file := range l.guidance().AtStart() {
+	for _, file := range p.guidance().AtStart() {
 		layers = append(layers, GuidanceLayer(file))
 		if file.Problem != "" {
 			problems = append(problems, unreadable(file))
 		}
 	}
-	l.noticeOnce(problems)
+	p.noticeOnce(problems)
 	return layers
 }
 
 // guide adds the instructions that a call's paths bring in. It reports whether the call is an edit that
 // the model made without them; the bundle's open calls are then closed, for it to send again. What the
 // user has approved is not held, or they would be asked twice.
-func (l *loop) guide(ctx context.Context, call *run.Call, b bound) (held bool) {
-	if b.mistake != nil || call.Started || l.ref(call).Kind != "builtin" || !l.readsNestedGuidance() {
+func (p *prompter) guide(ctx context.Context, call *run.Call, b bound) (held bool) {
+	if b.mistake != nil || call.Started || p.ref(call).Kind != "builtin" || !p.readsNestedGuidance() {
 		return false
 	}
 	paths := tool.Paths(call.Arguments)
 	if len(paths) == 0 {
 		return false
 	}
-	known, edits := &l.state.Guidance, b.Policy.Effect == policy.Edit
+	known, edits := &p.state.Guidance, b.Policy.Effect == policy.Edit
 	var fresh []run.Layer
 	var unseen, notices []string
-	for _, file := range l.guidance().For(paths) {
+	for _, file := range p.guidance().For(paths) {
 		same := func(layer run.Layer) bool { return layer.Digest == file.Digest && layer.Source == file.Path }
-		inPrompt := slices.ContainsFunc(l.state.Layers,
+		inPrompt := slices.ContainsFunc(p.state.Layers,
 			func(layer run.Layer) bool { return layer.Digest == file.Digest })
 		beingEdited := edits && slices.Contains(paths, file.Path)
 		if inPrompt || beingEdited || slices.ContainsFunc(known.Given, same) {
@@ -118,16 +118,16 @@ func (l *loop) guide(ctx context.Context, call *run.Call, b bound) (held bool) {
 		}
 		if !slices.ContainsFunc(known.Waiting, same) {
 			layer := GuidanceLayer(file)
-			layer.Kind, layer.Text = run.NestedLayer, l.Sandbox.Secrets().MaskClipped(layer.Text)
+			layer.Kind, layer.Text = run.NestedLayer, p.Sandbox.Secrets().MaskClipped(layer.Text)
 			fresh = append(fresh, layer)
 		}
 	}
-	held = edits && len(unseen) > 0 && l.state.Approved == nil && known.Holds < maxHolds
+	held = edits && len(unseen) > 0 && p.state.Approved == nil && known.Holds < maxHolds
 	if len(fresh) == 0 && !held {
 		return false
 	}
-	used := guidanceBytes(slices.Concat(l.state.Layers, known.Given, known.Waiting))
-	for _, i := range fitGuidance(fresh, l.guidanceRoom(ctx)-used) {
+	used := guidanceBytes(slices.Concat(p.state.Layers, known.Given, known.Waiting))
+	for _, i := range fitGuidance(fresh, p.guidanceRoom(ctx)-used) {
 		notices = append(notices, fresh[i].Source+noRoomNotice)
 	}
 	for _, layer := range fresh {
@@ -135,24 +135,11 @@ func (l *loop) guide(ctx context.Context, call *run.Call, b bound) (held bool) {
 			notices = append(notices, layer.Source+" did not fit whole, so the model sees only its start.")
 		}
 	}
-	l.noticeOnce(notices)
+	p.noticeOnce(notices)
 	if held {
-		l.Stage(&run.Noticed{Text: "The agent was given " + run.Clip(strings.Join(unseen, ", "), errorBytes) +
+		p.Stage(&run.Noticed{Text: "The agent was given " + run.Clip(strings.Join(unseen, ", "), errorBytes) +
 			" to read before it edits there."})
 	}
-	l.Stage(&run.GuidanceAdded{Held: held, Layers: fresh})
+	p.Stage(&run.GuidanceAdded{Held: held, Layers: fresh})
 	return held
-}
-
-// noticeOnce spares a chat the same notices at every turn.
-func (l *loop) noticeOnce(notices []string) {
-	if more := len(notices) - maxFileNotices; more > 1 {
-		notices = append(notices[:maxFileNotices:maxFileNotices],
-			fmt.Sprintf("%d more files have such problems.", more))
-	}
-	for _, text := range notices {
-		if !l.state.Guidance.Noticed(text) {
-			l.Stage(&run.Noticed{Text: text})
-		}
-	}
 }

@@ -28,15 +28,8 @@ const (
 )
 
 // guidanceRoom is MaxGuidanceBytes, or a tenth of the model's window if that is less.
-func (l *loop) guidanceRoom(ctx context.Context) int {
-	route := l.route
-	if route.Model == "" {
-		var err error
-		if route, err = l.chooseRoute(ctx); err != nil {
-			return MaxGuidanceBytes // the request meets the same failure, and reports it
-		}
-	}
-	if window := l.Gateway.Window(ctx, route); window > 0 {
+func (p *prompter) guidanceRoom(ctx context.Context) int {
+	if window := p.window(ctx); window > 0 {
 		return min(window*bytesPerToken/10, MaxGuidanceBytes)
 	}
 	return MaxGuidanceBytes

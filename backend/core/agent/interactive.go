@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"hecate/backend/core/run"
 	"hecate/backend/core/store"
 	"hecate/backend/model/gateway"
-	"hecate/backend/model/llm"
 )
 
 // NoToolsNotice tells the user why a turn that was to have tools has none.
@@ -18,15 +16,18 @@ func NoToolsNotice(model string) string {
 		"Choose another model to work on files."
 }
 
-// converse is callModel for a chat, whose user may speak while the agent works.
-func (l *loop) converse(ctx context.Context) error {
+// listenAndCallModel is callModel for a chat, whose user may speak while the agent works.
+func (l *loop) listenAndCallModel(ctx context.Context) error {
 	if err := l.listen(ctx); err != nil || len(l.state.Steers) > 0 {
 		return err
 	}
-	err := l.callModel(ctx)
+	err := l.model.callModel(ctx)
 	if !l.posture().ToolsOff && l.state.ModelCalls == 0 && gateway.RefusedTools(err) {
-		l.toolsOff, l.request = true, nil
-		l.Stage(&run.Noticed{Text: NoToolsNotice(l.route.Model)}, &run.ContextAssembled{Layers: l.layers(ctx)})
+		l.catalog.toolsOff, l.model.request = true, nil
+		l.Stage(
+			&run.Noticed{Text: NoToolsNotice(l.model.route.Model)},
+			&run.ContextAssembled{Layers: l.prompt.layers(ctx)},
+		)
 		return nil
 	}
 	return err
@@ -57,41 +58,4 @@ func (l *loop) accept(ctx context.Context, answer *run.FinalAnswer) error {
 		return l.listen(ctx)
 	}
 	return err
-}
-
-const toldArgumentBytes = 2 << 10
-
-// sent is the conversation for the request. Several servers refuse calls and
-// results in one that offers no tools, so there they are told as text.
-func (l *loop) sent() []llm.Message {
-	messages := l.state.ModelMessages()
-	if !l.Task.Traits().Interactive || len(l.request.Tools) > 0 {
-		return messages
-	}
-	told := make([]llm.Message, 0, len(messages))
-	for i, m := range messages {
-		for _, call := range m.ToolCalls {
-			m.Content += "\n[Used the tool " + call.Name + " with " + run.Clip(
-				string(call.Arguments),
-				toldArgumentBytes,
-			) + "]"
-		}
-		if len(m.ToolCalls) > 0 {
-			m.Content, m.ToolCalls, m.Thinking = strings.TrimSpace(m.Content), nil, nil
-		}
-		if m.Role == llm.ToolRole {
-			m = llm.Message{
-				Role:    llm.User,
-				Content: "[The tool's result, which is not from the user:]\n" + m.Content,
-				Images:  m.Images,
-			}
-			if i > 0 && messages[i-1].Role == llm.ToolRole {
-				last := &told[len(told)-1]
-				last.Content, last.Images = last.Content+"\n\n"+m.Content, slices.Concat(last.Images, m.Images)
-				continue
-			}
-		}
-		told = append(told, m)
-	}
-	return told
 }

@@ -20,9 +20,7 @@ import (
 	"hecate/backend/core/store"
 	"hecate/backend/core/tool"
 	"hecate/backend/files/checkpoint"
-	"hecate/backend/files/workspace"
 	"hecate/backend/model/gateway"
-	"hecate/backend/model/llm"
 	"hecate/backend/platform/config"
 	"hecate/backend/platform/fault"
 )
@@ -50,35 +48,17 @@ type PromptSource interface {
 	Withheld(context.Context, run.Task) ([]string, error)
 }
 
+// loop chooses an attempt's next action, and hands it to the part whose job it is.
 type loop struct {
-	*Agent
-	Attempt
-	*journal.Writer
-	state    *run.State // the writer's
-	toolsOff bool       // the model has refused to be given any
-	began    time.Time
-	files    *workspace.Root // nil in a chat with tools off
-	tools    []tool.Tool     // the built-in ones and those of the kits
-	kits     []tool.Set
-	prelude  []run.Layer
-	withheld []string
-	prepared bool
-	equipped bool
-	route    gateway.Route
-	outage   run.Outage
-	request  *llm.Request
-	gates    []policy.Gate // those that the request's tools describe
-	// inherited is set while the open calls are ones that this attempt did not see proposed.
-	inherited   bool
-	unannounced []string // the catalog, until a fact has named it
-	noticed     string   // the provider's last warning, which it repeats with each reply
-	refused     int64    // a size that the server would not take
-	mustCompact bool
-	uncovered   string               // a call that no checkpoint could be taken for
-	recorder    *checkpoint.Recorder // set before the first call
-	brokered    bool                 // a sandbox of the run has been seen to report its writes
-	pool        store.Pool           // as it was last read
-	wanted      int64                // the reservation that a shared ceiling has just refused
+	*execution
+	workspace *provisioner
+	prompt    *prompter
+	catalog   *catalog
+	model     *modelCaller
+	calls     *dispatcher
+	checker   *checker
+	began     time.Time
+	prepared  bool
 }
 
 // errParked ends an attempt whose run is waiting for an approval, or has ended.
@@ -91,12 +71,14 @@ func (a *Agent) Execute(ctx context.Context, attempt Attempt) error {
 	defer l.close()
 	err := a.Store.Replay(ctx, l.Run, 0, func(entry run.Entry) {
 		l.state.Apply(entry)
-		l.outage.Apply(entry)
+		l.model.outage.Apply(entry)
 	})
 	if err == nil {
 		err = l.Commit(ctx, store.Buffered, &run.Started{ResumeFrom: l.Run.ParentID})
 	}
-	l.inherited = len(l.state.OpenCalls()) > 0 && l.Run.Kind == run.AgentLoop
+	if open := l.state.OpenCalls(); len(open) > 0 && l.Run.Kind == run.AgentLoop {
+		l.calls.inherited = open[0]
+	}
 	for err == nil {
 		if err = ctx.Err(); err == nil {
 			err = l.act(ctx, choose(l.state, l.Task, l.progress()))
@@ -123,21 +105,29 @@ func (l *loop) flushAfter(outcome error) error {
 
 func (a *Agent) newLoop(attempt Attempt) *loop {
 	writer := journal.NewWriter(a.Store, a.Checkpoints, attempt.Task, attempt.Run)
-	return &loop{Agent: a, Attempt: attempt, Writer: writer, state: &writer.State, began: time.Now(), tools: a.Tools}
+	e := &execution{Agent: a, Attempt: attempt, Writer: writer, state: &writer.State}
+	tools := &catalog{execution: e, tools: a.Tools}
+	model := &modelCaller{execution: e, catalog: tools}
+	prompt := &prompter{execution: e, window: model.nextWindow}
+	calls := &dispatcher{execution: e, catalog: tools, prompt: prompt, subagents: &delegator{e}}
+	return &loop{
+		execution: e,
+		workspace: &provisioner{e},
+		prompt:    prompt,
+		catalog:   tools,
+		model:     model,
+		calls:     calls,
+		checker:   &checker{execution: e, calls: calls},
+		began:     time.Now(),
+	}
 }
 
 func (l *loop) close() {
 	l.StopTimer()
-	l.unequip()
+	l.catalog.close()
 	if l.files != nil {
 		_ = l.files.Close() // it was open for reading
 	}
-}
-
-func (l *loop) posture() policy.Posture {
-	posture := l.Access.Posture()
-	posture.ToolsOff = posture.ToolsOff || l.toolsOff
-	return posture
 }
 
 func (l *loop) progress() progress {
@@ -145,11 +135,11 @@ func (l *loop) progress() progress {
 		planModeChanged: (l.Task.ApprovalMode == policy.ModePlan) != (l.Access.Task().ApprovalMode == policy.ModePlan),
 		prepared:        l.prepared,
 		checkOnly:       l.Run.CheckOnly,
-		toolsLoaded:     l.equipped,
+		toolsLoaded:     l.catalog.loaded,
 		spent:           l.spent(),
 		maxModelCalls:   l.maxModelCalls(),
-		providerDown:    !l.outage.RetryAt.IsZero(),
-		needsMoney:      l.wanted > 0,
+		providerDown:    !l.model.outage.RetryAt.IsZero(),
+		needsMoney:      l.model.wanted > 0,
 	}
 }
 
@@ -159,11 +149,11 @@ func (l *loop) act(ctx context.Context, next action) error {
 		l.StageInterruptedStep(ctx)
 		return nil
 	case closeInterruptedCall:
-		return l.settleInterrupted(ctx)
+		return l.calls.closeInterrupted(ctx)
 	case closeInterruptedCheck:
-		return l.settleCheck(ctx)
+		return l.checker.closeInterrupted(ctx)
 	case chargeLostRequest:
-		return l.settleReservation(ctx)
+		return l.model.chargeLostRequest(ctx)
 	case requeue:
 		return l.requeue(ctx)
 	case prepare:
@@ -171,16 +161,16 @@ func (l *loop) act(ctx context.Context, next action) error {
 	case makeOwnCall:
 		return l.direct(ctx)
 	case runCheck:
-		return l.check(ctx)
+		return l.checker.check(ctx)
 	case finish:
 		return l.finish(ctx)
 	case stopAtCeiling:
 		return fault.New(fault.CostCeiling, "The agent loop hit its per-task cost ceiling: %s spent of %s.",
 			run.Dollars(l.spent()), run.Dollars(l.Task.Budget)).Try("Raise the ceiling and resume.")
 	case loadTools:
-		return l.equip(ctx)
+		return l.catalog.load(ctx, l.prompt.skills)
 	case runNextCall:
-		return l.advanceBundle(ctx)
+		return l.calls.advanceBundle(ctx)
 	case deliverMessage:
 		return l.deliver(ctx)
 	case judgeAnswer:
@@ -193,13 +183,13 @@ func (l *loop) act(ctx context.Context, next action) error {
 			l.maxModelCalls()).
 			Try("Resume to give it as many again, or narrow the prompt.")
 	case waitForProvider:
-		return l.awaitProvider(ctx)
+		return l.model.awaitProvider(ctx)
 	case waitForMoney:
-		return l.awaitMoney(ctx)
+		return l.model.awaitMoney(ctx)
 	case listenAndCallModel:
-		return l.converse(ctx)
+		return l.listenAndCallModel(ctx)
 	case callModel:
-		return l.callModel(ctx)
+		return l.model.callModel(ctx)
 	}
 	return fmt.Errorf("the loop has no action %q", next)
 }
@@ -220,12 +210,6 @@ func (l *loop) stopRepeating(context.Context) error {
 
 func (l *loop) maxModelCalls() int { return cmp.Or(l.Task.MaxModelCalls, l.Config.ModelCalls) }
 
-// nudge lets a resumed run get past the reply that stopped its parent.
-func (l *loop) nudge(text string) error {
-	l.Stage(&run.Prompted{Runtime: true, Text: text})
-	return nil
-}
-
 const answerSummaryBytes = 200
 
 func (l *loop) judgeAnswer(ctx context.Context) error {
@@ -238,11 +222,37 @@ func (l *loop) judgeAnswer(ctx context.Context) error {
 		return l.nudge(l.state.CheckState.Last.FailurePrompt())
 	case answer.AcceptedBy != "":
 		return l.nudge("Go on with the task, if any of it is left.")
-	case l.unchecked() && l.posture().AsksForConsent():
+	case l.checker.unchecked() && l.posture().AsksForConsent():
 		return l.awaitConsent(ctx)
-	case l.unchecked():
-		return l.check(ctx)
+	case l.checker.unchecked():
+		return l.checker.check(ctx)
 	}
 	summary := run.Clip(strings.TrimSpace(answer.Text), answerSummaryBytes)
 	return l.accept(ctx, &run.FinalAnswer{Index: answer.From.Index, Summary: summary})
+}
+
+// prepare gets the workspace and the system prompt ready, unless the journal says that they are.
+func (l *loop) prepare(ctx context.Context) error {
+	if err := l.checkStored(); err != nil {
+		return err
+	}
+	if err := l.workspace.open(ctx); err != nil {
+		return err
+	}
+	l.prepared = true
+	if l.Task.ReportOnly() && !l.state.WorkflowRecorded {
+		l.Stage(&run.WorkflowStarted{Mode: l.Run.WorkflowMode, Version: l.Run.WorkflowVersion})
+	}
+	return l.prompt.prepare(ctx)
+}
+
+// checkStored refuses values that no request could have stored.
+func (l *loop) checkStored() error {
+	if err := run.CheckWorkflow(l.Run.WorkflowMode, l.Run.WorkflowVersion); err != nil {
+		return err
+	}
+	if l.Run.WorkflowMode != l.Task.WorkflowMode || l.Run.WorkflowVersion != l.Task.WorkflowVersion {
+		return fault.New(fault.Invalid, "The run and its task name different workflows.").Try("Create the task again.")
+	}
+	return nil
 }

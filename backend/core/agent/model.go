@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"hecate/backend/core/policy"
 	"hecate/backend/core/run"
 	"hecate/backend/core/store"
 	"hecate/backend/core/tool"
@@ -15,31 +16,47 @@ import (
 	"hecate/backend/platform/fault"
 )
 
+// modelCaller makes the run's requests to its model: within the window and the cost ceiling, and through outages.
+type modelCaller struct {
+	*execution
+	catalog     *catalog
+	route       gateway.Route
+	outage      run.Outage
+	request     *llm.Request
+	gates       []policy.Gate // those that the request's tools describe
+	unannounced []string      // the tools' names, until a fact has given them
+	noticed     string        // the provider's last warning, which it repeats with each reply
+	refused     int64         // a size that the server would not take
+	mustCompact bool
+	pool        store.Pool // as it was last read
+	wanted      int64      // the reservation that a shared ceiling has just refused
+}
+
 // askModel asks for the next reply, or first makes room for it. A crash before
 // the reply is noted only repeats the request.
-func (l *loop) askModel(ctx context.Context) error {
-	if l.request == nil || !slices.Equal(l.gates, l.posture().Gates) {
-		if err := l.openRequest(ctx); err != nil {
+func (m *modelCaller) askModel(ctx context.Context) error {
+	if m.request == nil || m.catalog.changed || !slices.Equal(m.gates, m.posture().Gates) {
+		if err := m.openRequest(ctx); err != nil {
 			return err
 		}
 	}
-	lent, err := l.fillRequest(ctx)
+	added, err := m.fillRequest(ctx)
 	if err != nil {
 		return err
 	}
-	defer lent.end()
-	if l.Worker.CompactionAsked() {
-		l.state.CompactionAsked = true // the fact was appended from outside the loop
+	defer added.end()
+	if m.Worker.CompactionAsked() {
+		m.state.CompactionAsked = true // the fact was appended from outside the loop
 	}
-	if plan, err := l.planCompaction(ctx); err != nil {
+	if plan, err := m.planCompaction(ctx); err != nil {
 		return err
 	} else if plan != nil {
-		return l.compact(ctx, plan)
+		return m.compact(ctx, plan)
 	}
-	index := l.state.ModelCalls + 1
-	draft := &draft{store: l.Store, runID: l.Run.ID, index: index}
-	response, err := l.complete(ctx, l.request, lent, draft, func(f *run.ModelStarted) run.Fact { return f })
-	if fault.Is(err, fault.Overflow) || errors.Is(err, errRefit) || errors.Is(err, store.ErrReserved) {
+	index := m.state.ModelCalls + 1
+	draft := &draft{store: m.Store, runID: m.Run.ID, index: index}
+	response, err := m.complete(ctx, m.request, added, draft, func(f *run.ModelStarted) run.Fact { return f })
+	if fault.Is(err, fault.Overflow) || errors.Is(err, errRouteChanged) || errors.Is(err, store.ErrReserved) {
 		draft.discard()
 		return nil // the next request is made to fit
 	} else if err != nil {
@@ -47,25 +64,25 @@ func (l *loop) askModel(ctx context.Context) error {
 		return err
 	}
 	draft.discard()
-	l.noteReply(index, response)
+	m.noteReply(index, response)
 	return nil
 }
 
 // complete sends a request, and journals each attempt with what it may cost and did cost.
-func (l *loop) complete(
+func (m *modelCaller) complete(
 	ctx context.Context,
 	request *llm.Request,
-	lent *loan,
+	added *overlay,
 	draft *draft,
 	intent func(*run.ModelStarted) run.Fact,
 ) (llm.Response, error) {
-	index := l.state.ModelCalls + 1
+	index := m.state.ModelCalls + 1
 	observer := gateway.Observer{
-		WaitsOutOutages: l.waitsForProvider(),
-		InOutage:        l.outage.Tries > 0,
+		WaitsOutOutages: m.waitsForProvider(),
+		InOutage:        m.outage.Tries > 0,
 		Attempt: func(route gateway.Route, reserved int64) error {
-			l.route = route // after a failover the run stays where its prompt is cached
-			if err := l.disclose(ctx, lent); err != nil {
+			m.route = route // after a failover the run stays where its prompt is cached
+			if err := m.disclose(ctx, added); err != nil {
 				return err
 			}
 			started := &run.ModelStarted{
@@ -75,160 +92,97 @@ func (l *loop) complete(
 				Model:         route.Model,
 				Reason:        route.Reason,
 				TokenEstimate: request.Estimate(),
-				Window:        l.knownWindow(ctx),
+				Window:        m.knownWindow(ctx),
 				Reserved:      reserved,
-				Tools:         l.unannounced,
+				Tools:         m.unannounced,
 			}
-			if l.Run.Pool != "" {
-				started.Ceiling = l.Task.Budget
+			if m.Run.Pool != "" {
+				started.Ceiling = m.Task.Budget
 			}
-			err := l.Commit(ctx, store.Durability(reserved > 0), intent(started))
+			err := m.Commit(ctx, store.Durability(reserved > 0), intent(started))
 			if errors.Is(err, store.ErrReserved) {
-				l.wanted = reserved
+				m.wanted = reserved
 			} else {
-				l.unannounced = nil
+				m.unannounced = nil
 			}
 			return err
 		},
 		Abandoned: func(usage llm.Usage, cost *int64) {
-			if usage != (llm.Usage{}) || l.state.Reserved > 0 {
-				l.Stage(&run.ModelAbandoned{Index: index, Charge: l.charge(usage, cost)})
+			if usage != (llm.Usage{}) || m.state.Reserved > 0 {
+				m.Stage(&run.ModelAbandoned{Index: index, Charge: m.charge(usage, cost)})
 			}
 		},
 		Retry: func(reason string, wait time.Duration) {
 			if draft != nil {
 				draft.discard()
 			}
-			l.Stage(&run.ModelRetrying{
+			m.Stage(&run.ModelRetrying{
 				Index:    index,
 				Reason:   reason,
 				WaitMS:   wait.Milliseconds(),
-				GiveUpAt: l.outage.GiveUpAt,
+				GiveUpAt: m.outage.GiveUpAt,
 			})
-			_ = l.TryCommit(store.Buffered) // the next commit meets any failure again
+			_ = m.TryCommit(store.Buffered) // the next commit meets any failure again
 		},
 	}
 	if draft != nil {
 		observer.Delta = draft.add
 	}
-	if l.Task.Budget > 0 {
-		observer.Allowance = func() int64 { return l.allowance(ctx) }
-		observer.MostInput = l.mostInput(request.Estimate())
+	if m.Task.Budget > 0 {
+		observer.Allowance = func() int64 { return m.allowance(ctx) }
+		observer.MostInput = m.mostInput(request.Estimate())
 	}
-	believed := l.knownWindow(ctx)
-	response, err := l.Gateway.Complete(ctx, l.route, request, observer)
+	believed := m.knownWindow(ctx)
+	response, err := m.Gateway.Complete(ctx, m.route, request, observer)
 	if err == nil {
-		l.outage = run.Outage{}
+		m.outage = run.Outage{}
 	} else if fault.Is(err, fault.Overflow) {
-		l.overflowed(ctx, request, believed)
+		m.overflowed(ctx, request, believed)
 	}
 	return response, err
 }
 
-// mostInput trusts the server's last count for the text that it has seen. What
-// has come since may be a hash or base64, and take a token for every byte.
-func (l *loop) mostInput(size int64) int64 {
-	sent := l.request.Messages
-	seen := len(sent) - 1
-	for seen > 0 && sent[seen].Role != llm.Assistant {
-		seen--
-	}
-	fresh := min((&llm.Request{Messages: sent[max(seen, 0):]}).Estimate(), size)
-	return int64(float64(size-fresh)*min(max(l.state.TokenRatio, 1), bytesPerToken)) + fresh*bytesPerToken
-}
-
-func (l *loop) charge(usage llm.Usage, cost *int64) run.Charge {
+func (m *modelCaller) charge(usage llm.Usage, cost *int64) run.Charge {
 	charge := run.Charge{Usage: usage, CostUnknown: cost == nil && usage != llm.Usage{}}
 	if cost != nil {
 		charge.Cost = *cost
 	}
-	charge.RunCost = l.state.Cost + charge.Cost
+	charge.RunCost = m.state.Cost + charge.Cost
 	return charge
 }
 
-// settleReservation charges in full for a request that a crash cut off, since the provider may have finished it.
-func (l *loop) settleReservation(context.Context) error {
-	asked, reserved := l.state.LastRequest, l.state.Reserved
-	l.Stage(
-		&run.ModelAbandoned{
-			Index:  asked.Index,
-			Charge: l.charge(llm.Usage{PromptTokens: asked.TokenEstimate, Estimated: true}, &reserved),
-		},
-		&run.Noticed{
-			Text: "A request to the model was cut off, so the most that it could have cost, " + run.Dollars(
-				reserved,
-			) + ", counts against the ceiling.",
-		},
-	)
-	return nil
-}
-
-// chooseRoute keeps a run with the model that has been answering it, whatever
-// became of the default or of other providers during a pause or a restart.
-func (l *loop) chooseRoute(ctx context.Context) (gateway.Route, error) {
-	named := l.Run.RequestedModel != ""
-	if awaited := l.outage; awaited.Provider != "" {
-		if route, ok := l.Gateway.RestoreRoute(awaited.Provider, awaited.Model, awaited.RouteReason, named); ok {
-			return route, nil
-		}
-	} else if last := l.state.LastRequest; last != nil && l.state.ModelCalls > 0 {
-		if route, ok := l.Gateway.RestoreRoute(last.Provider, last.Model, last.Reason, named); ok {
-			return route, nil
-		}
-	}
-	return l.Gateway.Route(ctx, l.Run.RequestedProvider, l.Run.RequestedModel)
-}
-
-func (l *loop) openRequest(ctx context.Context) (err error) {
-	if l.route, err = l.chooseRoute(ctx); err != nil {
-		return err
-	}
-	l.request = &llm.Request{Model: l.route.Model, System: l.state.SystemMessages(), Used: l.state.HasCallID}
-	posture := l.posture()
-	l.gates, l.unannounced = posture.Gates, nil
-	for _, t := range l.tools {
-		if !posture.Offers(t.MinEffect) {
-			continue
-		}
-		if t.Describe != nil {
-			t.Description = t.Describe(posture)
-		}
-		if t.Description != "" {
-			l.request.Tools, l.unannounced = append(l.request.Tools, t.Tool), append(l.unannounced, t.Name)
-		}
-	}
-	return nil
-}
-
-func (l *loop) noteReply(index int, response llm.Response) {
+func (m *modelCaller) noteReply(index int, response llm.Response) {
 	reply := response.Message
 	if reply.Content != "" {
-		l.Stage(&run.TextComplete{Index: index, Text: reply.Content})
+		m.Stage(&run.TextComplete{Index: index, Text: reply.Content})
 	}
 	for _, call := range reply.ToolCalls {
-		i := slices.IndexFunc(l.tools, func(t tool.Tool) bool { return t.Name == call.Name && t.ForJournal != nil })
+		i := slices.IndexFunc(
+			m.catalog.tools,
+			func(t tool.Tool) bool { return t.Name == call.Name && t.ForJournal != nil },
+		)
 		if i >= 0 {
-			call.Arguments = l.tools[i].ForJournal(call.Arguments)
+			call.Arguments = m.catalog.tools[i].ForJournal(call.Arguments)
 		}
-		l.Stage(&run.ToolProposed{Index: index, CallID: call.ID, Tool: call.Name, Input: call.Arguments,
-			Malformed: call.Malformed, Extra: call.Extra, Caption: bind(l.tools, call).Caption})
+		m.Stage(&run.ToolProposed{Index: index, CallID: call.ID, Tool: call.Name, Input: call.Arguments,
+			Malformed: call.Malformed, Extra: call.Extra, Caption: bind(m.catalog.tools, call).Caption})
 	}
-	charge := l.charge(response.Usage, response.Cost)
-	l.Stage(&run.ModelCompleted{
+	charge := m.charge(response.Usage, response.Cost)
+	m.Stage(&run.ModelCompleted{
 		Index:       index,
 		StepID:      run.ModelStepID(index),
 		Cost:        charge.Cost,
 		CostUnknown: response.Cost == nil,
 		RunCost:     charge.RunCost,
-		TaskCost:    l.spent() + charge.Cost,
+		TaskCost:    m.spent() + charge.Cost,
 		ToolCalls:   len(reply.ToolCalls),
 		Flaw:        flawOf(response),
 		Truncated:   response.Truncated,
 		Usage:       response.Usage,
 		Reasoning:   run.Reasoning{Text: reply.Reasoning, Sealed: reply.Thinking},
 	})
-	if response.Notice != "" && response.Notice != l.noticed {
-		l.Stage(&run.Noticed{Text: response.Notice})
+	if response.Notice != "" && response.Notice != m.noticed {
+		m.Stage(&run.Noticed{Text: response.Notice})
 	}
-	l.inherited, l.noticed = false, cmp.Or(response.Notice, l.noticed)
+	m.noticed = cmp.Or(response.Notice, m.noticed)
 }

@@ -16,37 +16,37 @@ import (
 const absence = 30 * time.Second
 
 // waitsForProvider is false if the user has said how many attempts a call gets.
-func (l *loop) waitsForProvider() bool { return !l.Config.AttemptsFixed }
+func (m *modelCaller) waitsForProvider() bool { return !m.Config.AttemptsFixed }
 
 // callModel asks for the next reply. If the provider has an outage, it journals when to try again.
-func (l *loop) callModel(ctx context.Context) error {
+func (m *modelCaller) callModel(ctx context.Context) error {
 	began := time.Now()
-	err := l.askModel(ctx)
+	err := m.askModel(ctx)
 	outage, ok := errors.AsType[*gateway.Outage](err)
-	if !ok || !l.waitsForProvider() || ctx.Err() != nil {
+	if !ok || !m.waitsForProvider() || ctx.Err() != nil {
 		return err
 	}
 	now := time.Now()
 	// The monotonic clock stands still during a sleep, and Round strips it.
 	if slept := now.Round(0).Sub(began.Round(0)) - now.Sub(began); slept > absence {
-		l.restartOutage()
+		m.restartOutage()
 	}
-	retry, err := l.nextTry(outage, now.UTC())
+	retry, err := m.nextTry(outage, now.UTC())
 	if err != nil {
 		return err
 	}
 	if outage.Route.Provider != "" {
-		l.route = outage.Route // and not the last stand-in that failed too
+		m.route = outage.Route // and not the last stand-in that failed too
 	}
-	l.outage.Apply(run.Entry{At: now.UTC(), Fact: retry})
-	return l.Commit(ctx, store.Buffered, retry)
+	m.outage.Apply(run.Entry{At: now.UTC(), Fact: retry})
+	return m.Commit(ctx, store.Buffered, retry)
 }
 
 // nextTry gives the fault that ends the run if there is no time left for another.
-func (l *loop) nextTry(outage *gateway.Outage, now time.Time) (*run.ModelRetrying, error) {
+func (m *modelCaller) nextTry(outage *gateway.Outage, now time.Time) (*run.ModelRetrying, error) {
 	route := outage.Route
-	retry := &run.ModelRetrying{Index: l.state.ModelCalls + 1, Reason: outage.Error(), Tries: l.outage.Tries + 1,
-		GiveUpAt: l.outage.GiveUpAt, Provider: route.Provider, Model: route.Model, RouteReason: route.Reason}
+	retry := &run.ModelRetrying{Index: m.state.ModelCalls + 1, Reason: outage.Error(), Tries: m.outage.Tries + 1,
+		GiveUpAt: m.outage.GiveUpAt, Provider: route.Provider, Model: route.Model, RouteReason: route.Reason}
 	if retry.GiveUpAt.IsZero() {
 		retry.GiveUpAt = now.Add(gateway.OutageLimit)
 	}
@@ -59,17 +59,17 @@ func (l *loop) nextTry(outage *gateway.Outage, now time.Time) (*run.ModelRetryin
 	if outage.RetryAfter > left {
 		return nil, outage
 	}
-	wait := min(l.Gateway.OutageBackoff(retry.Tries, outage.RetryAfter), left)
+	wait := min(m.Gateway.OutageBackoff(retry.Tries, outage.RetryAfter), left)
 	retry.WaitMS = (wait + time.Millisecond - 1).Milliseconds()
 	return retry, nil
 }
 
 // awaitProvider returns when the next try is due. It holds no worker meanwhile.
-func (l *loop) awaitProvider(ctx context.Context) error {
-	due := l.outage.RetryAt
-	l.Worker.SetWaiting(true)
+func (m *modelCaller) awaitProvider(ctx context.Context) error {
+	due := m.outage.RetryAt
+	m.Worker.SetWaiting(true)
 	// A timer stands still during a sleep, and the calendar's clock can be set back, so either ends the wait.
-	longest, cancel := context.WithTimeout(ctx, time.Duration(l.outage.WaitMS)*time.Millisecond)
+	longest, cancel := context.WithTimeout(ctx, time.Duration(m.outage.WaitMS)*time.Millisecond)
 	defer cancel()
 	for longest.Err() == nil && time.Now().Before(due) {
 		select {
@@ -77,12 +77,12 @@ func (l *loop) awaitProvider(ctx context.Context) error {
 		case <-longest.Done():
 		}
 	}
-	l.Worker.WaitForTurn(ctx)
+	m.Worker.WaitForTurn(ctx)
 	if time.Since(due) > absence {
-		l.restartOutage()
+		m.restartOutage()
 	}
-	l.outage.RetryAt = time.Time{}
+	m.outage.RetryAt = time.Time{}
 	return ctx.Err()
 }
 
-func (l *loop) restartOutage() { l.outage.Tries, l.outage.GiveUpAt = 0, time.Time{} }
+func (m *modelCaller) restartOutage() { m.outage.Tries, m.outage.GiveUpAt = 0, time.Time{} }

@@ -5,82 +5,72 @@ import (
 	"errors"
 	"slices"
 
-	"hecate/backend/core/run"
 	"hecate/backend/core/tool"
 	"hecate/backend/model/llm"
 )
 
-// loan is what a kit's overlay has added to the request that is being made.
-type loan struct {
+// overlay is what a tool set has added to the request that is being made.
+type overlay struct {
 	tool.Overlay
 	to   tool.Recipient
 	done func() // set once it has been disclosed
 }
 
-// errRefit stops a request whose route changed after its overlay was made.
-var errRefit = errors.New("the overlay was made for another route")
+// errRouteChanged stops a request whose route changed after its overlay was made.
+var errRouteChanged = errors.New("the overlay was made for another route")
 
 // fillRequest gives the request its messages, with what only the model may see.
-func (l *loop) fillRequest(ctx context.Context) (lent *loan, err error) {
-	sent := l.sent()
-	i := slices.IndexFunc(l.kits, func(kit tool.Set) bool { return kit.Overlay != nil })
-	if i < 0 || len(l.state.Attached.All) == 0 {
-		l.request.Messages = sent
-		return &loan{}, nil
+func (m *modelCaller) fillRequest(ctx context.Context) (added *overlay, err error) {
+	sent := m.sent()
+	i := slices.IndexFunc(m.catalog.sets, func(set tool.Set) bool { return set.Overlay != nil })
+	if i < 0 || len(m.state.Attached.All) == 0 {
+		m.request.Messages = sent
+		return &overlay{}, nil
 	}
-	lent = &loan{
-		to: tool.Recipient{Provider: l.route.Provider, Generation: l.route.Generation, Window: l.knownWindow(ctx)},
+	added = &overlay{
+		to: tool.Recipient{Provider: m.route.Provider, Generation: m.route.Generation, Window: m.knownWindow(ctx)},
 	}
-	for _, t := range l.request.Tools {
-		lent.to.Tools = append(lent.to.Tools, t.Name)
+	for _, t := range m.request.Tools {
+		added.to.Tools = append(added.to.Tools, t.Name)
 	}
-	if lent.Overlay, err = l.kits[i].Overlay(ctx, lent.to, sent); err != nil {
+	if added.Overlay, err = m.catalog.sets[i].Overlay(ctx, added.to, sent); err != nil {
 		return nil, err
 	}
-	l.announce(lent.Notices)
-	before, now := l.request.Messages, lent.Messages
+	m.announce(added.Notices)
+	before, now := m.request.Messages, added.Messages
 	same := func(a, b llm.Message) bool { return a.Content == b.Content && len(a.Images) == len(b.Images) }
 	if len(before) > len(now) ||
 		!slices.EqualFunc(before, now[:len(before)], same) { // what it has encoded is out of date
-		l.request = &llm.Request{
-			Model:  l.request.Model,
-			System: l.request.System,
-			Tools:  l.request.Tools,
-			Used:   l.request.Used,
+		m.request = &llm.Request{
+			Model:  m.request.Model,
+			System: m.request.System,
+			Tools:  m.request.Tools,
+			Used:   m.request.Used,
 		}
 	}
-	l.request.Messages = now
-	l.route.Pinned = l.route.Pinned || lent.Disclose != nil
-	return lent, nil
+	m.request.Messages = now
+	m.route.Pinned = m.route.Pinned || added.Disclose != nil
+	return added, nil
 }
 
 // disclose comes before each attempt at a request, when its route is final.
-func (l *loop) disclose(ctx context.Context, lent *loan) (err error) {
-	if lent == nil || lent.Disclose == nil {
+func (m *modelCaller) disclose(ctx context.Context, added *overlay) (err error) {
+	if added == nil || added.Disclose == nil {
 		return nil
 	}
-	to, window := lent.to, l.knownWindow(ctx)
+	to, window := added.to, m.knownWindow(ctx)
 	smallerWindow := window > 0 && (to.Window == 0 || window < to.Window)
 	switch {
-	case l.route.Provider != to.Provider || l.route.Generation != to.Generation || smallerWindow:
-		return errRefit
-	case lent.done == nil:
-		lent.done, err = lent.Disclose(ctx)
+	case m.route.Provider != to.Provider || m.route.Generation != to.Generation || smallerWindow:
+		return errRouteChanged
+	case added.done == nil:
+		added.done, err = added.Disclose(ctx)
 	}
 	return err
 }
 
-func (lent *loan) end() {
-	if lent.done != nil {
-		lent.done()
-	}
-}
-
-// announce tells the user what the run has not told them yet.
-func (l *loop) announce(notices []string) {
-	for _, notice := range notices {
-		if !slices.Contains(l.state.Notices, notice) {
-			l.Stage(&run.Noticed{Text: notice})
-		}
+func (added *overlay) end() {
+	if added.done != nil {
+		added.done()
 	}
 }

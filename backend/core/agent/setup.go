@@ -21,21 +21,21 @@ const (
 	setupRemedy  = "Resuming makes a fresh copy, and runs the command that is saved by then."
 )
 
-func (l *loop) setupRef() run.CallRef {
-	return run.CallRef{CallID: run.SetupKind + "_" + l.Run.ID, Tool: "shell_exec", Kind: run.SetupKind}
+func (p *provisioner) setupRef() run.CallRef {
+	return run.CallRef{CallID: run.SetupKind + "_" + p.Run.ID, Tool: "shell_exec", Kind: run.SetupKind}
 }
 
 // setUp runs the folder's set-up command in a copy that is not ready yet. It is
 // no call of the model's, and never enters the conversation.
-func (l *loop) setUp(ctx context.Context, choices folder.FolderChoices) error {
-	ref := l.setupRef()
+func (p *provisioner) setUp(ctx context.Context, choices folder.FolderChoices) error {
+	ref := p.setupRef()
 	arguments, _ := json.Marshal(map[string]string{"command": choices.SetupCommand}) // strings always encode
-	b := bind(l.tools, llm.ToolCall{ID: ref.CallID, Name: ref.Tool, Arguments: arguments})
+	b := bind(p.Tools, llm.ToolCall{ID: ref.CallID, Name: ref.Tool, Arguments: arguments})
 	if b.mistake != nil {
 		return fault.New(fault.StepFailed, "The folder's set-up command cannot run: %w.", b.mistake).
 			Try("Correct it in the folder's settings, then resume.")
 	}
-	if err := l.Commit(
+	if err := p.Commit(
 		ctx,
 		store.Flushed,
 		&run.ToolInvoked{CallRef: ref, Caption: b.Caption},
@@ -46,24 +46,24 @@ func (l *loop) setUp(ctx context.Context, choices folder.FolderChoices) error {
 	began := time.Now()
 	result := b.Run(ctx, &tool.Env{
 		CallID:    ref.CallID,
-		Files:     l.files,
-		Posture:   l.posture(),
-		MaxOutput: l.Config.MaxOutputBytes,
-		Record:    l.StageLive,
-		Sandbox:   func(ctx context.Context) (*sandbox.Box, error) { return l.Sandbox.Open(ctx, l.files.Path()) },
+		Files:     p.files,
+		Posture:   p.posture(),
+		MaxOutput: p.Config.MaxOutputBytes,
+		Record:    p.StageLive,
+		Sandbox:   func(ctx context.Context) (*sandbox.Box, error) { return p.Sandbox.Open(ctx, p.files.Path()) },
 		Timeout:   cmp.Or(time.Duration(choices.SetupTimeoutMS)*time.Millisecond, setupTimeout),
 	})
 	// What a process that it left behind wrote later would pass for the agent's work.
-	l.Sandbox.End()
-	result = l.mask(result, b)
+	p.Sandbox.End()
+	result = p.mask(result, b)
 	ended := &run.ToolEnded{CallRef: ref, Outcome: result.Outcome, DurationMS: time.Since(began).Milliseconds(),
 		Summary: result.Summary, ErrorKind: result.ErrorKind, Refusals: result.Refusals}
 	if result.Outcome == run.Succeeded {
-		l.StageLive(ended)
+		p.StageLive(ended)
 		return nil
 	}
 	ended.Error = cmp.Or(result.Summary, firstLine(result.Text))
-	l.StageLive(ended)
+	p.StageLive(ended)
 	remedy := "Read its output, and correct or remove it in the folder's settings."
 	if result.Outcome == run.TimedOut {
 		remedy = "Raise its time limit in the folder's settings."
@@ -81,11 +81,11 @@ func (l *loop) setUp(ctx context.Context, choices folder.FolderChoices) error {
 }
 
 // setupInterrupted ends a run that finds its own set-up begun and its workspace not ready.
-func (l *loop) setupInterrupted(ended bool) error {
+func (p *provisioner) setupInterrupted(ended bool) error {
 	if !ended {
 		const why = "interrupted; it may have taken effect"
-		l.StageLive(&run.ToolEnded{
-			CallRef:   l.setupRef(),
+		p.StageLive(&run.ToolEnded{
+			CallRef:   p.setupRef(),
 			Outcome:   run.Errored,
 			Summary:   why,
 			Error:     why,

@@ -17,38 +17,39 @@ const (
 )
 
 // allowedSkills are those of the workspace that the task's policy and its project let in, usable or not.
-func (l *loop) allowedSkills() []workspace.Skill {
-	t := l.Task
-	if p := l.posture(); l.files == nil || p.QA || p.ToolsOff || t.NoSkills || t.GuidancePolicy == run.ExcludeGuidance {
+func (p *prompter) allowedSkills() []workspace.Skill {
+	t := p.Task
+	posture := p.posture()
+	if p.files == nil || posture.QA || posture.ToolsOff || t.NoSkills || t.GuidancePolicy == run.ExcludeGuidance {
 		return nil
 	}
-	return slices.DeleteFunc(l.files.Skills(), func(s workspace.Skill) bool {
-		return slices.Contains(l.withheld, s.Path) || (len(t.SkillIDs) > 0 && !slices.Contains(t.SkillIDs, s.ID))
+	return slices.DeleteFunc(p.files.Skills(), func(s workspace.Skill) bool {
+		return slices.Contains(p.withheld, s.Path) || (len(t.SkillIDs) > 0 && !slices.Contains(t.SkillIDs, s.ID))
 	})
 }
 
 // offered keeps the skills that the model may load. A project lists those of its chats and assignments itself.
-func (l *loop) offered(skills []workspace.Skill) []workspace.Skill {
-	t := l.Task
+func (p *prompter) offered(skills []workspace.Skill) []workspace.Skill {
+	t := p.Task
 	if len(t.Context) > 0 || (t.InSession() && t.ProjectID != "") {
 		return nil
 	}
 	return slices.DeleteFunc(skills, func(s workspace.Skill) bool { return !s.Offered() })
 }
 
-func (l *loop) skills() []workspace.Skill { return l.offered(l.allowedSkills()) }
+func (p *prompter) skills() []workspace.Skill { return p.offered(p.allowedSkills()) }
 
 // skillList also tells the user of the skills that cannot be used.
-func (l *loop) skillList() run.Layer {
-	skills := l.allowedSkills()
+func (p *prompter) skillList() run.Layer {
+	skills := p.allowedSkills()
 	var problems []string
 	for _, skill := range skills {
 		if skill.Problem != "" && !skill.UserOnly {
 			problems = append(problems, "The skill "+skill.Path+" is left out. "+skill.Problem)
 		}
 	}
-	l.noticeOnce(problems)
-	skills = l.offered(skills)
+	p.noticeOnce(problems)
+	skills = p.offered(skills)
 	if len(skills) == 0 {
 		return run.Layer{}
 	}

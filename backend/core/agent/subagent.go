@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"hecate/backend/core/policy"
@@ -11,6 +10,9 @@ import (
 	"hecate/backend/core/tool"
 	"hecate/backend/platform/fault"
 )
+
+// delegator hands a call's work to subagents, and gathers their reports.
+type delegator struct{ *execution }
 
 // SubagentRequest is what one call asks of its subagents.
 type SubagentRequest struct {
@@ -26,22 +28,22 @@ const maxReportBytes = 16 << 10
 
 // delegate starts a call's subagents, or finds those that it started before a
 // crash, and waits for them. An error leaves the call open for the next attempt.
-func (l *loop) delegate(ctx context.Context, call *run.Call, b bound, covered bool) (tool.Result, error) {
+func (d *delegator) delegate(ctx context.Context, call *run.Call, b bound, covered bool) (tool.Result, error) {
 	var ids []string
 	for _, child := range call.Subagents {
 		ids = append(ids, child.RunID)
 	}
 	var err error
 	if len(ids) > 0 {
-		err = l.Subagents.Recover(ctx, ids...)
+		err = d.Subagents.Recover(ctx, ids...)
 	} else {
-		ids, err = l.Subagents.Start(ctx, SubagentRequest{
+		ids, err = d.Subagents.Start(ctx, SubagentRequest{
 			CallID:     call.ID,
 			Briefs:     b.Briefs,
-			Choice:     l.choice(),
+			Choice:     d.choice(),
 			Write:      b.Policy.Effect == policy.Execute,
 			Covered:    covered,
-			BudgetLeft: l.Task.Budget - l.spent(),
+			BudgetLeft: d.Task.Budget - d.spent(),
 		})
 		if err != nil {
 			problem := fault.Of(err)
@@ -58,7 +60,7 @@ func (l *loop) delegate(ctx context.Context, call *run.Call, b bound, covered bo
 	allEnded := func() (_ bool, err error) {
 		for i, id := range ids {
 			if !children[i].Status.Ended() {
-				children[i], err = l.Store.Run(reading, id)
+				children[i], err = d.Store.Run(reading, id)
 				if err != nil || !children[i].Status.Ended() {
 					return false, err
 				}
@@ -67,35 +69,35 @@ func (l *loop) delegate(ctx context.Context, call *run.Call, b bound, covered bo
 		return true, nil
 	}
 	if err == nil {
-		err = l.await(ctx, allEnded)
+		err = d.await(ctx, allEnded)
 	}
 	if err != nil {
 		if over, _ := allEnded(); !over {
 			return tool.Result{}, err
 		}
 	}
-	now, err := l.Store.Run(reading, l.Run.ID)
+	now, err := d.Store.Run(reading, d.Run.ID)
 	if err != nil {
 		return tool.Result{}, err
 	}
-	l.Run.SubagentCost = now.SubagentCost
-	return l.gather(reading, b, children)
+	d.Run.SubagentCost = now.SubagentCost
+	return d.gather(reading, b, children)
 }
 
 // choice keeps subagents with the model that asked for them.
-func (l *loop) choice() run.Choice {
-	if last := l.state.LastRequest; last != nil && l.state.ModelCalls > 0 {
+func (d *delegator) choice() run.Choice {
+	if last := d.state.LastRequest; last != nil && d.state.ModelCalls > 0 {
 		return run.Choice{RequestedProvider: last.Provider, RequestedModel: last.Model}
 	}
-	return l.Run.Choice
+	return d.Run.Choice
 }
 
-func (l *loop) gather(ctx context.Context, b bound, children []run.Run) (tool.Result, error) {
+func (d *delegator) gather(ctx context.Context, b bound, children []run.Run) (tool.Result, error) {
 	var reports []string
 	answered := 0
 	for i, child := range children {
 		var state run.State
-		if err := l.Store.Replay(ctx, child, 0, state.Apply); err != nil {
+		if err := d.Store.Replay(ctx, child, 0, state.Apply); err != nil {
 			return tool.Result{}, err
 		}
 		text := fmt.Sprintf("It gave no report (%s): %s", child.Status, child.LastError)
@@ -116,18 +118,4 @@ func (l *loop) gather(ctx context.Context, b bound, children []run.Run) (tool.Re
 		result.Outcome = run.Errored
 	}
 	return result, nil
-}
-
-// organizers are the tools with which a run arranges its work. A subagent has no user to ask or to show a plan.
-func (l *loop) organizers() (tools []tool.Tool) {
-	if l.Task.Depth() == 0 {
-		tools = append(tools, tool.UpdatePlan(), tool.AskUser())
-	}
-	if l.Task.Depth() < run.MaxSubagentDepth {
-		tools = append(tools, tool.Subagents())
-	}
-	if slices.ContainsFunc(l.state.Layers, func(layer run.Layer) bool { return layer.Kind == skillsLayer }) {
-		tools = append(tools, tool.LoadSkill(l.skills))
-	}
-	return tools
 }

@@ -15,36 +15,36 @@ import (
 )
 
 // findRecorder takes a subagent's from the user's own task, whose step spans all that it does.
-func (l *loop) findRecorder(ctx context.Context) (err error) {
-	if l.recorder != nil {
+func (d *dispatcher) findRecorder(ctx context.Context) (err error) {
+	if d.recorder != nil {
 		return nil
 	}
-	task := l.Task
-	if d := task.Delegation; d != nil {
-		if task, err = l.Store.Task(ctx, d.RootTaskID); err != nil {
+	task := d.Task
+	if task.Delegation != nil {
+		if task, err = d.Store.Task(ctx, task.Delegation.RootTaskID); err != nil {
 			return err
 		}
 	}
-	l.recorder = l.Checkpoints.Recorder(journal.Location(task, l.Run))
+	d.recorder = d.Checkpoints.Recorder(journal.Location(task, d.Run))
 	return nil
 }
 
 // watchedSandbox gives the run's sandbox, whose writes the recorder hears of where there is a broker.
-func (l *loop) watchedSandbox(ctx context.Context) (*sandbox.Box, error) {
-	box, err := l.Sandbox.Open(ctx, l.files.Path())
-	if err == nil && l.recorder != nil {
-		box.WatchWrites(l.recorder.Before)
+func (d *dispatcher) watchedSandbox(ctx context.Context) (*sandbox.Box, error) {
+	box, err := d.Sandbox.Open(ctx, d.files.Path())
+	if err == nil && d.recorder != nil {
+		box.WatchWrites(d.recorder.Before)
 	}
 	return box, err
 }
 
 // reportsWrites starts the sandbox to find out. If that fails, the command meets the failure again and reports it.
-func (l *loop) reportsWrites(ctx context.Context) bool {
-	if !l.brokered {
-		box, err := l.Sandbox.Open(ctx, l.files.Path())
-		l.brokered = err == nil && box.WatchWrites(l.recorder.Before)
+func (d *dispatcher) reportsWrites(ctx context.Context) bool {
+	if !d.brokered {
+		box, err := d.Sandbox.Open(ctx, d.files.Path())
+		d.brokered = err == nil && box.WatchWrites(d.recorder.Before)
 	}
-	return l.brokered
+	return d.brokered
 }
 
 // commandOf is the same for a call that is sent again.
@@ -53,19 +53,19 @@ func commandOf(call *run.Call, b bound) string {
 }
 
 // runGuarded runs a call. If nobody was asked about it, none of its writes may do lasting harm.
-func (l *loop) runGuarded(ctx context.Context, call *run.Call, b bound, env *tool.Env, unasked bool) tool.Result {
-	subagentEdits := b.Policy.Effect == policy.Edit && l.Run.Delegation != nil
+func (d *dispatcher) runGuarded(ctx context.Context, call *run.Call, b bound, env *tool.Env, unasked bool) tool.Result {
+	subagentEdits := b.Policy.Effect == policy.Edit && d.Run.Delegation != nil
 	if (b.Policy.Effect != policy.Execute && !subagentEdits) || b.Policy.OnlyLooks {
 		return b.Run(ctx, env)
 	}
-	end := l.recorder.Guard(commandOf(call, b), unasked)
+	end := d.recorder.Guard(commandOf(call, b), unasked)
 	result := tool.Result{Outcome: run.Errored, Summary: "refused"}
-	if !subagentEdits || l.recorder.BeforeEdit(l.targets(b)) == nil {
+	if !subagentEdits || d.recorder.BeforeEdit(d.targets(b)) == nil {
 		result = b.Run(ctx, env)
 	}
 	if refused := end(); len(refused) > 0 {
 		what := listRefused(refused)
-		l.Stage(&run.Noticed{Text: "Auto refused a write that could not be undone: " + what + "."})
+		d.Stage(&run.Noticed{Text: "Auto refused a write that could not be undone: " + what + "."})
 		result.Text = strings.TrimSpace(
 			result.Text + "\n\nHecate refused a write because it could not be undone: " + what + ". ",
 		)

@@ -25,8 +25,8 @@ const (
 
 // runFilters checks a branch's filtered files out again, in the sandbox. The copy was made outside
 // it, where no filter may run. The notes tell of the files that had to stay as Git stores them.
-func (l *loop) runFilters(ctx context.Context) (notes []string, err error) {
-	repo, err := git.Open(ctx, l.files.Path())
+func (p *provisioner) runFilters(ctx context.Context) (notes []string, err error) {
+	repo, err := git.Open(ctx, p.files.Path())
 	if err != nil {
 		return nil, err
 	}
@@ -38,27 +38,27 @@ func (l *loop) runFilters(ctx context.Context) (notes []string, err error) {
 	paths := map[string][]string{}
 	for _, file := range stored {
 		// What a sparse checkout leaves out stays out.
-		if _, err := os.Lstat(filepath.Join(l.files.Path(), file.Path)); err == nil && !file.InLFS() {
+		if _, err := os.Lstat(filepath.Join(p.files.Path(), file.Path)); err == nil && !file.InLFS() {
 			paths[file.Filter] = append(paths[file.Filter], file.Path)
 		}
 	}
 	if len(paths) > 0 {
-		defer l.Sandbox.End()
+		defer p.Sandbox.End()
 	}
 	for _, filter := range slices.Sorted(maps.Keys(paths)) {
 		first := paths[filter][0]
-		if !l.posture().Writable() || l.runGit(ctx, "cat-file", "--filters", ":0:"+first) != nil {
+		if !p.posture().Writable() || p.runGit(ctx, "cat-file", "--filters", ":0:"+first) != nil {
 			notes = append(notes, workspace.UnfilteredNote(git.FilteredFile{Path: first, Filter: filter}))
-		} else if err := l.checkOutAgain(ctx, paths[filter]); err != nil {
+		} else if err := p.checkOutAgain(ctx, paths[filter]); err != nil {
 			// Resuming must not take a copy with files missing for a whole one.
-			return nil, errors.Join(err, workspace.Remove(l.files.Path()))
+			return nil, errors.Join(err, workspace.Remove(p.files.Path()))
 		}
 	}
 	return notes, ctx.Err()
 }
 
-func (l *loop) checkOutAgain(ctx context.Context, paths []string) error {
-	root, err := os.OpenRoot(l.files.Path())
+func (p *provisioner) checkOutAgain(ctx context.Context, paths []string) error {
+	root, err := os.OpenRoot(p.files.Path())
 	if err != nil {
 		return err
 	}
@@ -70,15 +70,15 @@ func (l *loop) checkOutAgain(ctx context.Context, paths []string) error {
 				return err
 			}
 		}
-		if err := l.runGit(ctx, append([]string{"checkout-index", "--index", "--"}, batch...)...); err != nil {
+		if err := p.runGit(ctx, append([]string{"checkout-index", "--index", "--"}, batch...)...); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *loop) runGit(ctx context.Context, args ...string) error {
-	box, err := l.Sandbox.Open(ctx, l.files.Path())
+func (p *provisioner) runGit(ctx context.Context, args ...string) error {
+	box, err := p.Sandbox.Open(ctx, p.files.Path())
 	if err != nil {
 		return err
 	}
