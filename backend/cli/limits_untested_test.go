@@ -35,7 +35,7 @@ var untested = map[string][]string{
 	},
 	"It takes too long to store so much.": {
 		"Stored files", "All isolated workspaces", "All checkpoints", "The entries of any one folder in it",
-		"The search for secrets to mask",
+		"The search for secrets to mask", "The search for secrets in commits",
 	},
 	"It shapes what is shown of something that another row has bounded.": {
 		"A page of a list",

@@ -299,3 +299,40 @@ func TestWhatAnExternalAgentReportsIsMasked(t *testing.T) {
 	test.Equal(t, "the files", p.Read(".env")+p.Read("other"), "\ufeffKEY="+paymentsKey)
 	p.wantNoSecretKept(r)
 }
+
+func TestSecretsThatOnlyCommitsHoldAreMasked(t *testing.T) {
+	r := secretRig(t, mock.Shell("git log -p"), mock.Shell("git show other:.env.local"))
+	r.user(`git init -qb main; git config user.name A; git config user.email a@example.com
+		echo OLD_KEY=decoy-1-7e6d5c4b > .env.local; git add .env.local; git commit -qm Add
+		git switch -qc other; echo OTHER_KEY=decoy-2-7e6d5c4b > .env.local; git commit -qam Change
+		git switch -q main; git rm -q .env.local; git commit -qm Remove`)
+	done := r.approveToEnd(r.Do(run.Spec{}))
+	results := r.toolResults()
+	test.Has(t, results[0], "-OLD_KEY=[secret:OLD_KEY.old]")
+	test.Has(t, results[1], "OTHER_KEY=[secret:OTHER_KEY.old]")
+	r.wantNoSecretKept(done)
+}
+
+func TestOutputThatTurnsOutToBeASecretLeavesTheJournal(t *testing.T) {
+	// The value comes in two pieces, each of which is in the journal before the command goes on.
+	const script = `a=$(printf 'de%s-new' coy) b=$(printf '7e6d%s' 5c4b); pause() { until [ -e $1 ]; do sleep 0.02; done; }
+		printf 'made %s' $a; pause first; echo "$b."; pause second; echo NEW_KEY=$a$b > .env.local`
+	r := secretRig(t, mock.Shell(script))
+	started := r.Begin(run.Spec{})
+	printed := func() (text string) {
+		for _, artifact := range test.Must(r.Journal.Artifacts(t.Context(), started)) {
+			if artifact.Kind == "stdout" {
+				text += artifact.Content
+			}
+		}
+		return text
+	}
+	testbed.Until(t, r.Store, printed, func(text string) bool { return strings.Contains(text, secretStart) })
+	r.Write("first", "")
+	testbed.Until(t, r.Store, printed, func(text string) bool { return strings.Contains(text, secretEnd) })
+	r.Write("second", "")
+	done := r.approveToEnd(r.Wait(started, nil))
+	test.Has(t, r.toolResults()[0], "made [secret:NEW_KEY].")
+	test.Equal(t, "the stored output", printed(), "made *****************.\n")
+	r.wantNoSecretKept(done)
+}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"hecate/backend/platform/fault"
@@ -58,6 +59,9 @@ func (b *Box) Run(ctx context.Context, c Command) (Exit, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(b.life, func() { cancel(nil) })()
+	commandLine := strings.Join(c.Argv, " ")
+	b.secrets.AwaitHistoryFor(ctx, commandLine)
+	defer b.secrets.AwaitHistoryFor(ctx, commandLine) // it may have fetched commits, and printed them
 	if c.Timeout > 0 {
 		defer time.AfterFunc(c.Timeout, func() { cancel(errTimedOut) }).Stop()
 	}

@@ -176,6 +176,7 @@ func (b *Box) Terminal(id string) (*Terminal, error) {
 }
 
 func (t *Terminal) run(ctx context.Context, p process.Program, access Access) {
+	t.box.secrets.AwaitHistoryFor(ctx, strings.Join(p.Argv, " "))
 	drained := make(chan struct{})
 	go func() {
 		defer close(drained)

@@ -115,6 +115,7 @@ func (t *Terminal) Write(input string) error {
 		const message = "The input has %d bytes, and a terminal takes %d at a time."
 		return fault.New(fault.Invalid, message, len(input), MaxInput).Try("Put long text in a file.")
 	}
+	t.box.secrets.AwaitHistoryFor(t.box.life, input)
 	t.typing.Lock()
 	defer t.typing.Unlock()
 	ended := fault.New(fault.Conflict, "The terminal has ended.").Try("Open a new one.")

@@ -47,6 +47,13 @@ func (j *Reader) get(runID string) *keptView {
 	return kept
 }
 
+// DropViews forgets the folds in memory, after stored entries have changed.
+func (j *Reader) DropViews() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.recent = nil
+}
+
 // take hands over a run's fold if it has not gone past a sequence, so that a chat's next turn costs what it adds.
 func (j *Reader) take(runID string, upTo int64) (view *run.View) {
 	j.mu.Lock()

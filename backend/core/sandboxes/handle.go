@@ -2,6 +2,8 @@ package sandboxes
 
 import (
 	"context"
+	"sync"
+	"sync/atomic"
 
 	"hecate/backend/core/permission"
 	"hecate/backend/core/run"
@@ -15,6 +17,9 @@ type Handle struct {
 	runID     string
 	unlease   func()
 	secrets   *sandbox.Secrets
+
+	historyStarted sync.Once
+	redacted       atomic.Int64 // how many secrets there were when the run's stored output was last searched
 }
 
 // Acquire waits until no rewind or apply is writing to the run's workspace. Call Unlease when the attempt ends.
@@ -90,6 +95,7 @@ func (h *Handle) End() { h.sandboxes.End(h.runID) }
 // Release is for the end of the run. It ends the sandbox, unless the task keeps it, and frees the workspace.
 func (h *Handle) Release() {
 	h.sandboxes.Release(h.access.Task(), h.runID)
+	h.redactOutput()
 	h.ReleaseWorkspace()
 }
 

@@ -19,6 +19,7 @@ import (
 	"hecate/backend/core/store"
 	"hecate/backend/files/checkpoint"
 	"hecate/backend/files/git"
+	"hecate/backend/files/secretfile"
 	"hecate/backend/platform/config"
 	"hecate/backend/platform/fault"
 	"hecate/backend/sandbox"
@@ -47,6 +48,7 @@ func New(db *store.Store, cfg *config.Config, permissions *permission.Permission
 	reader *journal.Reader, checkpoints *checkpoint.Store) *Sandboxes {
 	s := &Sandboxes{store: db, config: cfg, permissions: permissions, folders: folders, journal: reader,
 		checkpoints: checkpoints, boxes: map[string]*sandbox.Box{}, holders: map[string]string{}}
+	s.secrets.scans = secretfile.NewScans(filepath.Join(cfg.DataDir, "history-scans"))
 	permissions.Watch(s.enforceGrants)
 	return s
 }
@@ -78,6 +80,7 @@ func (s *Sandboxes) enforceGrants() {
 // Close ends the sandboxes that belong to no run.
 func (s *Sandboxes) Close() error {
 	s.secrets.release()
+	s.secrets.scans.Close()
 	return s.operator.close()
 }
 

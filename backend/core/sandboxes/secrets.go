@@ -1,6 +1,8 @@
 package sandboxes
 
 import (
+	"context"
+	"log/slog"
 	"maps"
 	"slices"
 	"sync"
@@ -22,6 +24,8 @@ const (
 
 // workspaceSecrets gives all who work in one workspace the same Secrets, and so the same masks.
 type workspaceSecrets struct {
+	scans *secretfile.Scans
+
 	mu     sync.Mutex
 	inUse  map[secretsKey]weak.Pointer[sandbox.Secrets]
 	recent []*sandbox.Secrets // oldest first
@@ -38,10 +42,13 @@ func (w *workspaceSecrets) of(workspace, folder string, hidden []string) *sandbo
 	secrets := w.inUse[key].Value()
 	if secrets == nil {
 		secrets = new(sandbox.Secrets)
-		for _, root := range slices.Compact([]string{workspace, folder}) {
-			if root != "" {
-				secrets.Files = append(secrets.Files, secretfile.New(root, hidden, secrets.AddFound))
-			}
+		roots := slices.DeleteFunc(slices.Compact([]string{workspace, folder}), func(s string) bool { return s == "" })
+		for _, root := range roots {
+			secrets.Files = append(secrets.Files, secretfile.New(root, hidden, secrets.AddFound))
+		}
+		if len(roots) > 0 {
+			slices.Reverse(roots)
+			secrets.History = w.scans.History(roots, secrets.AddFound)
 		}
 		if w.inUse == nil {
 			w.inUse = map[secretsKey]weak.Pointer[sandbox.Secrets]{}
@@ -79,7 +86,27 @@ func (h *Handle) Secrets() *sandbox.Secrets { return h.secrets }
 // LoadSecrets brings Secrets up to date with the workspace's files, the folder's secret variables and the
 // shared logins. It starts no sandbox.
 func (h *Handle) LoadSecrets() *sandbox.Secrets {
-	return h.sandboxes.refresh(h.access, h.secrets)
+	h.sandboxes.refresh(h.access, h.secrets)
+	h.historyStarted.Do(h.secrets.StartHistory) // after the files, so that a value in use is masked by its plain name
+	h.redactOutput()
+	return h.secrets
+}
+
+// redactOutput takes out of the journal what commands printed before it was known to be a secret.
+func (h *Handle) redactOutput() {
+	count := int64(h.secrets.Count())
+	if h.redacted.Load() == count {
+		return
+	}
+	changed, err := h.sandboxes.store.RedactOutput(context.Background(), h.runID, h.secrets.Overwrite)
+	if changed {
+		h.sandboxes.journal.DropViews()
+	}
+	if err != nil {
+		slog.Warn("a run's output could not be searched for new secrets", "run", h.runID, "error", err)
+		return
+	}
+	h.redacted.Store(count)
 }
 
 // TaskSecrets is Handle.LoadSecrets for a task that need not be running.

@@ -60,11 +60,11 @@ func startWriter(ctx context.Context, pool *sql.DB, signal *signal) (*writer, er
 	}
 	w := &writer{tx: tx{conn: conn, statements: map[string]*sql.Stmt{}}, signal: signal,
 		requests: make(chan *request, maxBatch), stopped: make(chan struct{})}
-	// fullfsync makes a flush real on macOS, and does nothing elsewhere.
-	if _, err := conn.ExecContext(
-		ctx,
-		"PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 8388608",
-	); err != nil {
+	// fullfsync makes a flush real on macOS, and does nothing elsewhere. secure_delete keeps SQLite from leaving
+	// copies of the rows that it moves, which RedactOutput could not reach.
+	const pragmas = "PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 8388608; " +
+		"PRAGMA secure_delete = FAST"
+	if _, err := conn.ExecContext(ctx, pragmas); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	go w.serve()

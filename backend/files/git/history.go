@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -60,12 +59,9 @@ func (h History) CurrentVersions(ctx context.Context, paths []string) (versions 
 		fmt.Fprintf(&names, "HEAD:%s\n:0:%s\n", name, name)
 	}
 	out, err := h.repo.withStdin(names.String()).run(ctx, "cat-file", "--batch=%(objectsize)")
-	for i := 0; i < 2*len(paths) && out != ""; i++ {
-		var header string
-		header, out, _ = strings.Cut(out, "\n")
-		if size, err := strconv.Atoi(header); err == nil { // otherwise it says what is missing
-			versions = append(versions, Blob{Path: paths[i/2], Data: []byte(out[:min(size, len(out))])})
-			out = out[min(size+1, len(out)):]
+	for i, data := range splitBatch(out) {
+		if data != nil && i < 2*len(paths) {
+			versions = append(versions, Blob{Path: paths[i/2], Data: data})
 		}
 	}
 	return versions, err

@@ -137,7 +137,7 @@ func (x *Index) readGit() bool {
 			slices.Sort(paths)
 			versions, _ := history.CurrentVersions(ctx, slices.Compact(paths))
 			for _, version := range versions {
-				x.parse(version.Path, version.Data[:min(len(version.Data), maxFileBytes)])
+				parseBytes(version.Path, version.Data[:min(len(version.Data), maxFileBytes)], x.found)
 			}
 		}
 	}
@@ -209,17 +209,17 @@ func (x *Index) read(at string) {
 		return
 	}
 	f.digest, x.gitRead = digest, false
-	x.parse(at, data)
+	parseBytes(at, data, x.found)
 }
 
-func (x *Index) parse(at string, data []byte) {
+func parseBytes(at string, data []byte, found func(name, value string)) {
 	document, err := workspace.Decode(data, workspace.Charset{})
 	if err != nil {
 		return // a binary key store has nothing that could be found in text
 	}
-	Parse(at, document.Text, x.found)
+	Parse(at, document.Text, found)
 	if !utf8.Valid(data) && !slices.Contains(data, 0) { // commands print such a file's bytes, and not its text
-		Parse(at, string(data), x.found)
+		Parse(at, string(data), found)
 	}
 }
 

@@ -42,6 +42,18 @@ func (tr *tree) write(at, text string) {
 	test.OK(tr, os.WriteFile(path, []byte(text), 0o600))
 }
 
+func (tr *tree) git(words ...string) {
+	tr.Helper()
+	cmd := exec.Command("git", append([]string{"-c", "user.name=a", "-c", "user.email=a@example.invalid"}, words...)...)
+	cmd.Dir = tr.root
+	test.OK(tr, cmd.Run())
+}
+
+func (tr *tree) commit() {
+	tr.git("add", ".")
+	tr.git("commit", "-qm", "Save")
+}
+
 // age makes everything old enough for its time to be trusted.
 func (tr *tree) age() {
 	old := time.Now().Add(-time.Hour)
@@ -76,17 +88,7 @@ func TestOnlyTheUsersOwnSecretFilesAreRead(t *testing.T) {
 
 func TestWhatGitHoldsOfASecretFileIsReadToo(t *testing.T) {
 	tr := newTree(t, 0, 0)
-	git := func(words ...string) {
-		cmd := exec.Command(
-			"git",
-			append([]string{"-c", "user.name=a", "-c", "user.email=a@example.invalid"}, words...)...)
-		cmd.Dir = tr.root
-		test.OK(t, cmd.Run())
-	}
-	commit := func() {
-		git("add", ".")
-		git("commit", "-qm", "Save")
-	}
+	git, commit := tr.git, tr.commit
 	git("init", "-q")
 	tr.write(".env", "KEY=committed-1\n")
 	tr.write("a b/.env", "KEY=deleted-1\n")

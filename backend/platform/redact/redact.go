@@ -65,6 +65,26 @@ func (s *Set) Replace(text string) string {
 	return string(new(Stream).replace([]byte(text), s, true))
 }
 
+// Overwrite puts an asterisk for each byte of a secret in text. A value that is its own mark stays.
+func (s *Set) Overwrite(text string) string {
+	if s == nil {
+		return text
+	}
+	data, out := []byte(text), []byte(text)
+	for at := 0; at < len(data); at++ {
+		if s.byFirst[data[at]] == nil {
+			continue
+		}
+		m := s.matchAt(data[at:])
+		if m.size > 0 && text[at:at+m.size] == m.mark {
+			at += m.size - 1
+		} else {
+			copy(out[at:], bytes.Repeat([]byte("*"), m.size))
+		}
+	}
+	return string(out)
+}
+
 // ReplaceCut is Replace for a text whose end was cut off. It also replaces the start of a secret at
 // that end, if at least shortest bytes of it are there.
 func (s *Set) ReplaceCut(text string, shortest int) string {

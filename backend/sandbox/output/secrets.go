@@ -37,8 +37,9 @@ type SecretFiles interface {
 // Secrets are values that commands may use and nobody may read. Each has a mask of its own, such as
 // [secret:API_KEY], and stays a secret once it has been one. The zero value is ready for use, and nil has none.
 type Secrets struct {
-	// Files must be set before the first use.
-	Files []SecretFiles
+	// Files and History must be set before the first use.
+	Files   []SecretFiles
+	History SecretHistory
 
 	mu      sync.Mutex
 	secrets []secret
@@ -163,6 +164,16 @@ func (s *Secrets) eachSource(do func(SecretFiles)) {
 
 // Mask replaces the secrets in a text that no command printed, apart from those that could be ordinary words.
 func (s *Secrets) Mask(text string) string { return s.current().distinctive.Replace(text) }
+
+// Count grows whenever a value becomes a secret.
+func (s *Secrets) Count() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.secrets)
+}
+
+// Overwrite is Mask for a text that must keep its length.
+func (s *Secrets) Overwrite(text string) string { return s.current().distinctive.Overwrite(text) }
 
 // MaskPartial is Mask for a text that is still growing. It leaves off an end that may begin a secret.
 func (s *Secrets) MaskPartial(text string) string {
