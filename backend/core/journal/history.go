@@ -76,7 +76,9 @@ func (j *Reader) RewindNotice(ctx context.Context, from run.Run) ([]run.Fact, er
 			paths = append(paths, file.Path, cmp.Or(file.From, file.Path))
 		}
 		for _, d := range step.Detail.Saved {
-			paths = append(paths, d.Path)
+			if d.GitDir == "" {
+				paths = append(paths, d.Path)
+			}
 		}
 		inGit = append(inGit, step.GitNames()...)
 	}

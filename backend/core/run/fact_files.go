@@ -48,6 +48,8 @@ type Delta struct {
 	Uncertain bool `json:"uncertain,omitempty"`
 	// MovedIn says that the file is older than the step, and came from where no checkpoint looks.
 	MovedIn bool `json:"moved_in,omitempty"`
+	// GitDir is the Git directory that the path is in, or is. It is set only among what is saved.
+	GitDir string `json:"git_dir,omitempty"`
 }
 
 // Covered reports whether both sides are known.
@@ -110,7 +112,8 @@ type FilesChanged struct {
 		Deltas []Delta       `json:"deltas,omitempty"`
 		Files  []ChangedFile `json:"files,omitempty"` // the first of them, as they are listed
 		Missed []Uncovered   `json:"missed,omitempty"`
-		// Saved holds ignored and large files, which a rewind covers, and which are neither reviewed nor landed.
+		// Saved holds what a rewind covers, and what is neither reviewed nor landed: ignored and large files, and
+		// those of any Git directory but the workspace's own.
 		Saved []Delta    `json:"saved,omitempty"`
 		Git   []GitDelta `json:"git,omitempty"`
 	} `json:"-"`
@@ -177,6 +180,7 @@ type CheckpointState struct {
 	BackgroundTree string
 	Baseline              // that goes with Lingering
 	Problem        string // the last that the user was told of
+	MadeRepository bool   // the repository at the top of the workspace is the agent's
 }
 
 func (w *CheckpointState) apply(entry Entry) {
@@ -187,5 +191,10 @@ func (w *CheckpointState) apply(entry Entry) {
 		w.HasBase, w.Open, w.OpenedAt, w.Problem = w.HasBase || f.Tree != "", f, entry.At, f.Problem
 	case *FilesChanged:
 		w.Open, w.BackgroundTree, w.Baseline = nil, f.BackgroundTree, f.Baseline
+		for _, d := range f.Detail.Saved {
+			if d.Path == ".git" {
+				w.MadeRepository = d.After.Kind == Folder
+			}
+		}
 	}
 }

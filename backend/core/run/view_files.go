@@ -37,7 +37,7 @@ func (f *FilesChanged) StepFiles() StepFiles {
 
 func (f *FilesChanged) savedFiles() (n int) {
 	for _, d := range f.Detail.Saved {
-		if d.Before.HasBytes() || d.After.HasBytes() {
+		if d.GitDir == "" && (d.Before.HasBytes() || d.After.HasBytes()) {
 			n++
 		}
 	}
@@ -47,12 +47,33 @@ func (f *FilesChanged) savedFiles() (n int) {
 // GitNames lists the first things that the step changed in Git.
 func (f *FilesChanged) GitNames() (names []string) {
 	const most = 20
-	for _, d := range f.Detail.Git {
-		if name := GitName(d.StateChange); name != "" && len(names) < most && !slices.Contains(names, name) {
+	add := func(name string) {
+		if name != "" && len(names) < most && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
+	for _, d := range f.Detail.Git {
+		add(GitName(d.StateChange))
+	}
+	for _, d := range f.Detail.Saved {
+		add(GitDirName(d))
+	}
 	return names
+}
+
+// GitDirName says which Git directory a delta is in, in words. It is empty for any other delta.
+func GitDirName(d Delta) string {
+	switch {
+	case d.GitDir == "":
+		return ""
+	case d.GitDir != ".git":
+		return "the repository in " + strings.TrimSuffix(d.GitDir, "/.git")
+	case strings.HasPrefix(d.Path, ".git/modules"):
+		return "the state of the submodules"
+	case strings.HasPrefix(d.Path, ".git/worktrees"):
+		return "the state of the other worktrees"
+	}
+	return "the repository"
 }
 
 // GitName says what a change is to, in words. It is empty for the mere leftovers of an operation.
@@ -115,7 +136,7 @@ func (v *View) applyFiles(entry Entry) {
 
 func (f *FilesChanged) caption() string {
 	what := FileCount(f.Count + f.savedFiles())
-	if len(f.Detail.Git) > 0 {
+	if len(f.Detail.Git) > 0 || len(f.GitNames()) > 0 {
 		what += " and Git's state"
 	}
 	switch {

@@ -215,6 +215,7 @@ func (f *Files) rollBack(target *os.Root, intent *Intent) (back Rollback, err er
 	byName := map[string]run.Delta{}
 	for _, d := range intent.Deltas {
 		byName[d.Path] = d
+		p.allowGitDir(d)
 	}
 	for _, at := range slices.Sorted(maps.Keys(byName)) {
 		if err := p.planRollback(byName[at]); err != nil {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -14,9 +15,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"hecate/backend/core/run"
-	"hecate/backend/files/git"
-	"hecate/backend/files/workspace"
 	"hecate/backend/platform/fault"
+	"hecate/backend/platform/fspath"
 )
 
 // Conflict is a path that cannot be changed without losing someone's work.
@@ -44,17 +44,26 @@ type writePlan struct {
 	deltas    map[string]run.Delta
 	conflicts []Conflict
 	spellings map[string][]string // of every path that was considered, by folded name
+	gitDirs   map[string]bool     // those that it may write in
 }
 
 func (f *Files) planFor(target *os.Root) *writePlan {
-	return &writePlan{Files: f, target: target, deltas: map[string]run.Delta{}, spellings: map[string][]string{}}
+	return &writePlan{Files: f, target: target, deltas: map[string]run.Delta{}, spellings: map[string][]string{},
+		gitDirs: map[string]bool{}}
 }
 
 func (p *writePlan) add(at string, now, next run.Content) {
 	p.noteSpelling(at)
 	if now != next {
-		p.deltas[at] = run.Delta{Path: at, Before: now, After: next}
+		p.deltas[at] = run.Delta{Path: at, Before: now, After: next, GitDir: p.gitDirOf(at)}
 	}
+}
+
+// changes takes a whole path.
+func (p *writePlan) changes(whole string) bool {
+	at, inside := fspath.Below(fspath.Canonical(p.target.Name()), whole)
+	_, planned := p.deltas[at]
+	return inside && planned
 }
 
 func (p *writePlan) refuse(at, reason string) {
@@ -111,23 +120,20 @@ func (p *writePlan) willBeEmpty(dir string) bool {
 	})
 }
 
-// refuseGitFiles refuses writes among Git's own files. A workspace may have a plain folder where the target has a
+// refuseGitFiles refuses writes among Git's own files, but for those that planGitDirs has passed.
+// A workspace may have a plain folder where the target has a
 // repository. A Git directory that is itself tracked, such as a test's fixture, counts as ordinary files.
 func (p *writePlan) refuseGitFiles() {
 	listing := sync.OnceValue(func() *gitListing { return listGit(context.Background(), p.target.Name()) })
 	known := map[string]bool{}
 	isGit := func(dir string) bool {
 		if _, asked := known[dir]; !asked {
-			known[dir] = git.IsGitDir(func(name string) bool {
-				_, err := p.target.Lstat(workspace.Join(dir, name))
-				return err == nil
-			}) && !listing().tracks(dir)
+			known[dir] = isGitDir(filepath.Join(p.target.Name(), dir)) && !listing().tracks(dir)
 		}
 		return known[dir]
 	}
-	for at := range p.deltas {
-		if slices.ContainsFunc(strings.Split(at, "/"), git.IsDotGit) || isGit(".") ||
-			slices.ContainsFunc(pathPrefixes(at), isGit) {
+	for at, d := range p.deltas {
+		if d.GitDir == "" && (dotGitOf(at) != "" || isGit(".") || slices.ContainsFunc(pathPrefixes(at), isGit)) {
 			p.refuse(at, "is among Git's own files")
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -128,10 +127,13 @@ func (r *Recorder) Before(w sandbox.Write) error {
 		return nil
 	}
 	defer r.scheduleClose()
-	if r.repo != nil && (r.repo.Holds(w.Path) || r.repo.Holds(w.From)) {
+	if r.inOwnRepository(w.Path) || r.inOwnRepository(w.From) {
 		if err := r.beforeGit(w); err != nil {
 			return err
 		}
+	}
+	if err := r.guardNestedSettings(w); err != nil {
+		return err
 	}
 	paths, err := r.affected(w)
 	if err != nil {
@@ -210,7 +212,7 @@ func (r *Recorder) affected(w sandbox.Write) (paths []string, err error) {
 // tracksPath gives a path's name in the workspace, and whether writes to it are saved one by one.
 func (r *Recorder) tracksPath(whole string, isFolder bool) (at string, tracked bool, err error) {
 	at, inside := fspath.Below(r.root, whole)
-	if !inside || at == "." || (r.repo != nil && r.repo.Holds(whole)) {
+	if !inside || at == "." || r.inOwnRepository(whole) || isGitLock(at) {
 		return at, false, nil
 	}
 	p := r.period
@@ -218,8 +220,8 @@ func (r *Recorder) tracksPath(whole string, isFolder bool) (at string, tracked b
 		defer delete(p.excluded, path.Dir(at)) // the marker may make a new folder rebuildable
 	}
 	for _, dir := range pathPrefixes(at) {
-		if strings.EqualFold(path.Base(dir), ".git") {
-			return at, false, errors.Join(r.noteUnrecorded(dir), r.beforeNestedGit(dir, at))
+		if git.IsDotGit(path.Base(dir)) { // a branch may have the name of a tool's folder
+			break
 		}
 		if (dir != at || isFolder) && r.isExcluded(dir) {
 			return at, false, r.noteUnrecorded(dir)

@@ -2,7 +2,6 @@ package checkpoint
 
 import (
 	"context"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -92,21 +91,6 @@ func (r *Recorder) closedGit(ctx context.Context, d run.GitDelta) (_ run.GitDelt
 		return d, err
 	}
 	return d, r.repo.KeepCommits(ctx, r.location.Owner, []git.StateChange{d.StateChange})
-}
-
-// beforeNestedGit guards the history of a repository inside the workspace, which no rewind writes to.
-func (r *Recorder) beforeNestedGit(gitDir, at string) error {
-	now, exists := r.stat(at)
-	if !exists && at == gitDir {
-		r.createdGitDirs[gitDir] = true
-	}
-	name := path.Base(at)
-	temporary := strings.HasSuffix(name, ".lock") || strings.HasPrefix(name, "tmp_") ||
-		slices.Contains([]string{"index", "FETCH_HEAD", "ORIG_HEAD", "COMMIT_EDITMSG"}, name)
-	if !exists || r.createdGitDirs[gitDir] || temporary || (now.mode.IsDir() && at != gitDir) {
-		return nil
-	}
-	return r.refuse(at, "belongs to the history of another repository, which a rewind does not cover")
 }
 
 // joinIndexDeltas makes one delta of those that follow each other for an entry of the index.

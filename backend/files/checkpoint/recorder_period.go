@@ -105,9 +105,9 @@ func (r *Recorder) startPeriod(
 }
 
 // resume reopens a period that a crash ended.
-func (r *Recorder) resume(ctx context.Context, tree string, offset int64, alive time.Time) {
+func (r *Recorder) resume(ctx context.Context, w run.CheckpointState, tree string, offset int64, alive time.Time) {
 	r.stop()
-	r.findRepository(ctx)
+	r.findRepository(ctx, w)
 	r.period = newPeriod(tree, offset)
 	r.period.lastAlive = alive
 }
@@ -121,12 +121,16 @@ func (r *Recorder) resumeIfLost(ctx context.Context, w run.CheckpointState) {
 	if info, err := os.Stat(string(r.log)); err == nil && info.ModTime().After(alive) {
 		alive = info.ModTime()
 	}
-	r.resume(ctx, w.BackgroundTree, *w.Writes, alive)
+	r.resume(ctx, w, w.BackgroundTree, *w.Writes, alive)
 }
 
-func (r *Recorder) findRepository(ctx context.Context) {
+// findRepository leaves out one that the agent made, whose files are saved from its start, so that a rewind can
+// remove it.
+func (r *Recorder) findRepository(ctx context.Context, w run.CheckpointState) {
+	notJournaledYet := r.period != nil && r.createdGitDirs[".git"]
+	r.createdGitDirs[".git"] = w.MadeRepository || notJournaledYet
 	var err error
-	if r.repo, err = git.FindState(ctx, r.root); err != nil {
+	if r.repo, err = git.FindState(ctx, r.root); err != nil || r.createdGitDirs[".git"] {
 		r.repo = nil
 	}
 }
@@ -244,6 +248,7 @@ func (r *Recorder) closeOpenGit(
 // attribute sorts the sandbox's writes into those that checkpoints hold and those that were saved.
 func (r *Recorder) attribute(f *Files, p *period, w *logState, now string, rebooted bool) (c changeSet, err error) {
 	tracked := map[string]bool{}
+	gitDirs := gitDirFinder{f, []string{p.tree, now}, map[string]bool{}}
 	for at, deltas := range w.closed {
 		before, err := f.lookup(p.tree, at)
 		if err != nil {
@@ -253,9 +258,12 @@ func (r *Recorder) attribute(f *Files, p *period, w *logState, now string, reboo
 		if err != nil {
 			return c, err
 		}
-		// A new folder may show only after its first writes that it is a tool's, or a repository.
-		if after.Kind == run.Repository ||
-			(len(deltas) > 0 && deltas[0].Before.Kind == run.Absent && w.inUnrecorded(at)) {
+		// A new folder may show only after its first writes that it is a tool's.
+		if len(deltas) > 0 && deltas[0].Before.Kind == run.Absent && w.inUnrecorded(at) {
+			continue
+		}
+		if dir := gitDirs.find(at); dir != "" {
+			c.addGitFiles(f, dir, deltas)
 			continue
 		}
 		tracked[at] = true

@@ -136,7 +136,7 @@ func TestAFileThatStaysOpenIsTheAgentsAcrossSteps(t *testing.T) {
 func TestAWriteThatCannotBeUndoneIsRefusedUnlessSomeoneWasAsked(t *testing.T) {
 	r := newShellRig(t, true, ignoredFiles+"mv large notes/large; git init -q nested")
 	r.Limits.FileBytes, r.Limits.SavedBytes = 1000, 2000
-	const script = "rm notes/large; mv notes moved; true > notes/large; rm nested/.git/HEAD; git init -q own; rm -rf own; rm dev.db"
+	const script = "rm notes/large; mv notes moved; true > notes/large; git -C nested config a.b c; git init -q own; rm -rf own; rm dev.db"
 	recorder := r.Recorder(r.location)
 	end := recorder.Guard(script, true)
 	r.agent(script)
@@ -144,9 +144,9 @@ func TestAWriteThatCannotBeUndoneIsRefusedUnlessSomeoneWasAsked(t *testing.T) {
 	for _, c := range end() {
 		refused = append(refused, c.Path)
 	}
-	test.Prints(t, "refused", refused, "[notes/large nested/.git/HEAD]")
-	test.Prints(t, "left", r.user("wc -c < notes/large; ls nested/.git/HEAD; test ! -e dev.db -a ! -e own"),
-		"3000\nnested/.git/HEAD")
+	test.Prints(t, "refused", refused, "[notes/large nested/.git/config]")
+	test.Prints(t, "left", r.user("wc -c < notes/large; ! git -C nested config a.b && test ! -e dev.db -a ! -e own"),
+		"3000")
 	test.Equal(t, "it must ask", recorder.MustAsk(script), true)
 	end = recorder.Guard(script, false)
 	missed := r.agent("rm notes/large").Detail.Missed
@@ -154,17 +154,6 @@ func TestAWriteThatCannotBeUndoneIsRefusedUnlessSomeoneWasAsked(t *testing.T) {
 		t.Error("it was refused with leave")
 	}
 	test.Prints(t, "not covered", missed, "[{notes/large too_large true}]")
-}
-
-func TestAutoAddsAWorktreeUnaskedButSparesTheUsers(t *testing.T) {
-	r := newShellRig(t, true, startRepository+"git worktree add -q theirs")
-	const script = `git worktree add -q own; git -C own checkout -q --detach; git worktree remove own
-git worktree add -q /tmp/kept; git -C /tmp/kept commit -qm third --allow-empty; git -C theirs checkout -q --detach`
-	end := r.Recorder(r.location).Guard(script, true)
-	r.agent(script)
-	test.Prints(t, "refused", end(),
-		"[{.git/worktrees/theirs/HEAD is a part of Git's state that a rewind does not cover}]")
-	test.Prints(t, "worktrees", r.user("ls .git/worktrees; git log -1 --format=%s kept"), "kept\ntheirs\nthird")
 }
 
 const builtFiles = startRepository + "mkdir build; for i in $(seq 600); do echo old $i > build/$i; done"

@@ -53,6 +53,7 @@ func (f *Files) PlanRewind(steps []run.LedgerStep, onConflict string, leave ...s
 			if !d.Covered() {
 				continue
 			}
+			p.allowGitDir(d)
 			histories[d.Path] = histories[d.Path].extend(d)
 			if i < len(step.Detail.Deltas) {
 				for _, at := range pathPrefixes(d.Path) {
@@ -62,6 +63,9 @@ func (f *Files) PlanRewind(steps []run.LedgerStep, onConflict string, leave ...s
 		}
 	}
 	if err := leaveOut(histories, leave); err != nil {
+		return r, err
+	}
+	if err := p.planGitDirs(histories, onConflict == Overwrite); err != nil {
 		return r, err
 	}
 	for at, h := range histories {
@@ -76,7 +80,7 @@ func (f *Files) PlanRewind(steps []run.LedgerStep, onConflict string, leave ...s
 		return r, err
 	}
 	ctx := context.Background()
-	if r.git, err = f.planGit(ctx, steps, onConflict); err != nil {
+	if r.git, err = planGit(ctx, p, steps, onConflict); err != nil {
 		return r, fault.New(fault.Conflict, "Git's state cannot be read: %w.", err).
 			Try("Check that `git status` works in the folder.")
 	}
@@ -85,7 +89,9 @@ func (f *Files) PlanRewind(steps []run.LedgerStep, onConflict string, leave ...s
 		r.Git = r.git.describe(ctx, r.gitDeltas)
 		r.Conflicts = append(r.Conflicts, r.git.conflicts...)
 	}
-	changes, err := f.fileChanges(r.deltas, maxCounted)
+	r.Git = append(r.Git, describeGitDirs(r.deltas)...)
+	files := slices.DeleteFunc(slices.Clone(r.deltas), func(d run.Delta) bool { return d.GitDir != "" })
+	changes, err := f.fileChanges(files, maxCounted)
 	r.Files = changedFiles(changes)
 	r.Conflicts = append(r.Conflicts, p.conflicts...)
 	return r, err
@@ -126,6 +132,8 @@ func leaveOut(histories map[string]pathHistory, leave []string) error {
 	return nil
 }
 
+const reasonMovedIn = "was moved here from a place that checkpoints do not cover, and may be the only copy"
+
 // planRevert plans to undo one path's changes.
 func (p *writePlan) planRevert(at string, h pathHistory, overwrite, reviewed bool) error {
 	now, err := p.storeAnySize(p.target, at)
@@ -145,7 +153,7 @@ func (p *writePlan) planRevert(at string, h pathHistory, overwrite, reviewed boo
 	case !clean:
 		p.refuse(at, "has been changed by someone else since")
 	case h.movedIn() && previous != now && now.HasBytes() && !overwrite:
-		p.refuse(at, "was moved here from a place that checkpoints do not cover, and may be the only copy")
+		p.refuse(at, reasonMovedIn)
 	case h.uncertain() && previous != now && (previous.HasBytes() || now.HasBytes()) && !overwrite:
 		p.refuse(at, reasonUncertain)
 	default:

@@ -101,6 +101,7 @@ func revertStash(c git.StateChange, now string) string {
 type gitPlan struct {
 	repo      *git.StateFiles
 	overwrite bool
+	changes   func(path string) bool // whether the files' part of the rewind does
 	now, next git.State
 	histories map[string]gitHistory
 	moves     []run.GitDelta // of what is checked out, in order
@@ -108,8 +109,8 @@ type gitPlan struct {
 }
 
 // planGit is nil if the steps left Git alone.
-func (f *Files) planGit(ctx context.Context, steps []run.LedgerStep, onConflict string) (p *gitPlan, err error) {
-	p = &gitPlan{overwrite: onConflict == Overwrite, histories: map[string]gitHistory{}}
+func planGit(ctx context.Context, f *writePlan, steps []run.LedgerStep, onConflict string) (p *gitPlan, err error) {
+	p = &gitPlan{overwrite: onConflict == Overwrite, changes: f.changes, histories: map[string]gitHistory{}}
 	for _, step := range steps {
 		for _, d := range step.Detail.Git {
 			p.histories[d.Name] = p.histories[d.Name].extend(d)
@@ -168,7 +169,7 @@ func (p *gitPlan) refused(what string) bool {
 const reasonUncertain = "may have been changed by someone else at the same time"
 
 func (p *gitPlan) planRefs() {
-	elsewhere := p.repo.CheckedOutElsewhere()
+	elsewhere := p.repo.CheckedOutElsewhere(p.changes)
 	for _, name := range slices.Sorted(maps.Keys(p.histories)) {
 		if strings.HasPrefix(name, git.StateIndex) {
 			continue

@@ -148,7 +148,7 @@ func (s *Step) begin(ctx context.Context, f *Files, r *Recorder, w run.Checkpoin
 		}
 	}
 	if s.recorder != nil {
-		r.findRepository(ctx)
+		r.findRepository(ctx, w)
 		if r.period == nil {
 			if err := r.startPeriod(s.Before.Tree, nil, nil); err != nil {
 				return err
@@ -270,7 +270,7 @@ func (st *Store) Recover(ctx context.Context, loc Location, w run.CheckpointStat
 			if err != nil {
 				return c, err
 			}
-			r.resume(ctx, w.Open.Tree, *w.Open.Writes, alive)
+			r.resume(ctx, w, w.Open.Tree, *w.Open.Writes, alive)
 			return r.endPeriod(ctx, f, now, false)
 		}
 		c, err = f.observedChanges(ctx, w.Open, false)
@@ -336,7 +336,7 @@ func (f *Files) record(changed *run.FilesChanged, c changeSet) error {
 		changed.ID = run.NewID("change")
 		changed.Count = len(changes)
 		changed.Detail.Files = changedFiles(changes[:min(len(changes), stepFiles)])
-		changed.Detail.Missed = uncoveredPaths(c.deltas)
+		changed.Detail.Missed = c.missed()
 	}
 	if err := f.pinExtra(c.next.Extra); err != nil {
 		return err

@@ -247,14 +247,19 @@ func (f *StateFiles) Resolve(head string) (string, error) {
 	return f.Value(branch)
 }
 
-// CheckedOutElsewhere lists the branches that the repository's other working trees are on.
-func (f *StateFiles) CheckedOutElsewhere() (branches []string) {
+// CheckedOutElsewhere lists the branches that the repository's other working trees are on. It leaves out one
+// that goes back along with its branch, as it does if its .git file or its HEAD's log is about to change.
+func (f *StateFiles) CheckedOutElsewhere(changes func(path string) bool) (branches []string) {
 	dirs := []string{f.commonDir}
 	linked, _ := os.ReadDir(filepath.Join(f.commonDir, "worktrees")) // most have none
 	for _, entry := range linked {
 		dirs = append(dirs, filepath.Join(f.commonDir, "worktrees", entry.Name()))
 	}
 	for _, dir := range dirs {
+		dotGit, _ := readStateFile(filepath.Join(dir, "gitdir"))
+		if changes(filepath.Join(dir, "logs", "HEAD")) || changes(strings.TrimSpace(dotGit)) {
+			continue
+		}
 		head, _ := readStateFile(filepath.Join(dir, "HEAD"))
 		if branch, ok := strings.CutPrefix(strings.TrimSpace(head), SymbolicPrefix); ok && dir != f.gitDir {
 			branches = append(branches, branch)

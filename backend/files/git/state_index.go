@@ -2,9 +2,12 @@ package git
 
 import (
 	"context"
+	"crypto/sha1"
+	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -117,6 +120,18 @@ func parseIndexState(data string, idBytes int) (State, error) {
 		rest = rest[min(8+word(rest[4:]), len(rest)):]
 	}
 	return state, nil
+}
+
+// SameIndex reports whether two index files stage the same things. It is false if either cannot be read alone.
+func SameIndex(a, b []byte) bool {
+	for _, idBytes := range []int{sha1.Size, sha256.Size} {
+		one, err := parseIndexState(string(a), idBytes)
+		other, otherErr := parseIndexState(string(b), idBytes)
+		if err == nil && otherErr == nil && maps.Equal(one, other) {
+			return true
+		}
+	}
+	return false
 }
 
 // indexOffset reads Git's own kind of variable-length number. Its length is 0 if there is none.

@@ -23,6 +23,24 @@ type WriteEffect struct {
 // Holds reports whether a path is among the repository's own files.
 func (f *StateFiles) Holds(path string) bool { return fspath.Holds(f.commonDir, path) }
 
+// HoldsForAnother reports whether a path is among the files that the repository keeps for a submodule, or for
+// another of its working trees.
+func (f *StateFiles) HoldsForAnother(path string) bool {
+	name, own := f.nameOf(path)
+	top, _, _ := strings.Cut(name, "/")
+	return f.Holds(path) && (top == "modules" || top == "worktrees" && (!own || f.gitDir == f.commonDir))
+}
+
+// HoldsSettings reports whether Git takes settings or hooks from a name in a Git directory.
+func HoldsSettings(name string) bool {
+	name = "/" + strings.ToLower(name)
+	if strings.Contains(name, "/refs/") {
+		return false
+	}
+	return strings.Contains(name+"/", "/hooks/") ||
+		slices.Contains([]string{"config", "config.worktree", "commondir"}, filepath.Base(name))
+}
+
 // WorktreeOf gives the folder, among the repository's own files, of the linked worktree that a path belongs to, or "".
 func (f *StateFiles) WorktreeOf(path string) string {
 	worktrees := filepath.Join(f.commonDir, "worktrees")

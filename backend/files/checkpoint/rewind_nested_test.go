@@ -1,0 +1,137 @@
+package checkpoint
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+
+	"hecate/backend/testkit/test"
+)
+
+// Every Git directory as Git itself tells it, and whether it is sound.
+const describeRepositories = `export GIT_OPTIONAL_LOCKS=0
+for head in $(find . -name HEAD -not -path '*/logs/*' -not -path '*/refs/*' | sort); do
+	export GIT_DIR=${head%/HEAD}; echo "$GIT_DIR"; cat "$head"
+	git --work-tree=. for-each-ref refs/heads refs/tags refs/stash; git --work-tree=. ls-files -s
+	git --work-tree=. fsck --no-dangling --no-progress 2>&1
+done; true`
+
+func (r *shellRig) everything() map[string]string {
+	state := r.describeFolder()
+	maps.DeleteFunc(state, func(at, _ string) bool { return strings.Contains(at, ".git/") })
+	state["repositories"] = r.user(describeRepositories)
+	return state
+}
+
+func (r *shellRig) wantsEverything(what string, want map[string]string) {
+	r.t.Helper()
+	got := r.everything()
+	for _, side := range []map[string]string{got, want} {
+		for at := range side {
+			if got[at] != want[at] {
+				r.t.Fatalf("%s, %s is\n%.3000s\nand not\n%.3000s", what, at, got[at], want[at])
+			}
+		}
+	}
+}
+
+const (
+	withNested    = startRepository + "git clone -q . nested\n"
+	withSubmodule = startRepository + `git clone -q . notes/lib; git -c protocol.file.allow=always submodule -q add "$PWD/notes/lib" lib
+git commit -qm lib; git -C lib checkout -q HEAD~
+`
+)
+
+func TestOtherRepositoriesNeedNoQuestionAndRewindToEveryStep(t *testing.T) {
+	const commit = "echo more >> a; git add a; git commit -qm more"
+	for name, c := range map[string]struct {
+		setup string
+		steps []string
+	}{
+		"a new project":     {"echo one > a", []string{"git init -q", commit, "git checkout -qb topic; " + commit}},
+		"a clone":           {startRepository, []string{"git clone -q . own", "cd own; " + commit + "; git gc -q"}},
+		"an ignored clone":  {startRepository, []string{"git clone -q . notes/own", "git clone -q --bare . notes/b.git"}},
+		"a nested one":      {withNested, []string{"cd nested; " + commit, "git -C nested reset -q --hard HEAD~2", "rm -rf nested"}},
+		"a bare one":        {startRepository + "git init -q --bare b.git", []string{"git push -q b.git main", "rm -rf b.git"}},
+		"a submodule":       {withSubmodule, []string{"git submodule -q update", "cd lib; git checkout -qb fix; " + commit}},
+		"a worktree":        {startRepository, []string{"git worktree add -q own", "cd own; " + commit}},
+		"the user's second": {startRepository + "git worktree add -q theirs", []string{"git -C theirs checkout -q --detach HEAD~"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newShellRig(t, true, c.setup)
+			var marks []int64
+			var states []map[string]string
+			for _, script := range c.steps {
+				marks, states = append(marks, r.Sequence), append(states, r.everything())
+				end := r.Recorder(r.location).Guard(script, true)
+				step := r.open()
+				test.Equal(t, script, r.exec("set -e; "+script+"; echo ok"), "ok\n")
+				test.Prints(t, "not covered", r.close(step).Detail.Missed, "[]")
+				test.Prints(t, "refused", end(), "[]")
+				r.user("for g in $(find . -name .git); do touch ${g%.git}a; git -C ${g%.git} status; done")
+			}
+			last := r.everything()
+			for i, mark := range marks {
+				before := r.Sequence
+				test.OK(t, r.reverse(r.Since(mark), ""))
+				r.wantsEverything(fmt.Sprint("before step ", i), states[i])
+				test.OK(t, r.reverse(r.Since(before), ""))
+				r.wantsEverything(fmt.Sprint("after undoing the rewind to step ", i), last)
+			}
+		})
+	}
+}
+
+func TestARepositoryThatTheAgentMadeIsRemovedAfterARestart(t *testing.T) {
+	r := newShellRig(t, true, "echo one > a")
+	want := r.everything()
+	r.agent("git init -q; git add a")
+	test.OK(t, r.box.Close())
+	r.Close()
+	r.restart(r.Dir)
+	r.startBox()
+	test.Prints(t, "timeline", r.agent("git commit -qm first").GitNames(), "[the repository]")
+	preview := r.preview(r.Steps, "")
+	test.Prints(t, "preview", fmt.Sprint(preview.Git, preview.Files), "[The repository is removed.] []")
+	test.OK(t, r.reverse(r.Steps, ""))
+	r.wantsEverything("after the rewind", want)
+}
+
+func TestARepositoryThatTheUserHasWorkedInIsNeverRemoved(t *testing.T) {
+	for _, work := range []string{"git tag theirs", "git commit -q --allow-empty -m theirs", "git remote add origin ../o"} {
+		r := newShellRig(t, true, "echo one > a")
+		r.agent("git init -q; git add a; git commit -qm first; echo new > b")
+		r.user(work)
+		want := r.user(describeRepositories + "; cat .git/config")
+		if r.reverse(r.Steps, "") == nil {
+			t.Errorf("after %s, the rewind saw no conflict", work)
+		}
+		test.OK(t, r.reverse(r.Steps, Overwrite))
+		test.Equal(t, work, r.user("test ! -e b || exit; "+describeRepositories+"; cat .git/config"), want)
+	}
+}
+
+func TestARewindSparesWhatTheUserDidInANestedRepository(t *testing.T) {
+	r := newShellRig(t, true, withNested)
+	r.agent("cd nested; echo agent > a; git commit -qam agent")
+	r.user("git -C nested branch kept")
+	test.OK(t, r.reverse(r.Steps, ""))
+	test.Prints(t, "branches", r.user("cd nested; git log -1 --format=%s main; git show kept:a; git status -s"), "second\nagent")
+
+	mark := r.Sequence
+	r.agent("cd nested; echo agent > a; git commit -qam again")
+	r.user("git -C nested commit -q --allow-empty -m theirs")
+	test.Prints(t, "conflicts", r.preview(r.Since(mark), "").Conflicts, "[{nested/.git has been changed by someone else since}]")
+	test.OK(t, r.reverse(r.Since(mark), Skip))
+	test.Prints(t, "history", r.user("git -C nested log -2 --format=%s"), "theirs\nagain")
+}
+
+func TestLookingAtANestedRepositoryChangesNothingToRewind(t *testing.T) {
+	r := newShellRig(t, true, withNested)
+	r.agent("cd nested; touch -d yesterday a; git status; git fetch -q; echo agent > ../a")
+	r.user("cd nested; echo theirs > a; git commit -qam theirs; git fetch -q origin main:other")
+	test.OK(t, r.reverse(r.Steps, ""))
+	test.Prints(t, "files", r.user("cat a nested/a; git -C nested status -s"), "two\ntheirs")
+}
