@@ -211,6 +211,45 @@ func TestGitWorksInASubfolderAndShowsNoUntrackedNeighbour(t *testing.T) {
 	refused(t, openConfined(t, spec), "cat ../a")
 }
 
+func TestGitThatNeedsTheRestOfTheCheckoutSaysWhatToGrant(t *testing.T) {
+	spec := repoSpec(t)
+	top := spec.Workspace
+	onHost(t, top, "mkdir app; echo 1 > app/b; git add .; git commit -qm second; echo 2 > app/b; echo mine >> a")
+	spec.Workspace += "/app"
+	box := openConfined(t, spec)
+	out, _ := attempt(t, box, "git stash")
+	report := box.Review(spec.Workspace, out, 0)
+	test.Prints(t, "refusals", report.Refusals, "[{path "+top+" true true it is outside the workspace}]")
+	test.Has(t, strings.Join(report.Notices, ""), "git restore --source=stash -- .")
+	test.Equal(t, "put back", sh(t, box, "git restore --source=stash -- .; git stash drop -q; cat b"), "2")
+
+	spec.Folders = []Folder{{Path: top, Writable: true}}
+	box = openConfined(t, spec)
+	test.Equal(t, "stashed", sh(t, box, "git stash -q; git status -s"), "")
+	sh(t, box, "git stash pop")
+	test.Equal(t, "changes", onHost(t, top, "git diff --name-only"), "a\napp/b")
+	refused(t, box, "git config core.fsmonitor planted")
+}
+
+func TestGitThatStopsAtTheSettingsSaysHowToGoOn(t *testing.T) {
+	spec := repoSpec(t)
+	onHost(
+		t,
+		spec.Workspace,
+		`git clone -q --bare . lib.git; git -c protocol.file.allow=always submodule -q add ./lib.git lib
+git commit -qm lib; rm -rf lib .git/modules; mkdir lib; git branch base; git branch -qu base`,
+	)
+	box := openConfined(t, spec)
+	for command, hint := range map[string]string{
+		"git -c protocol.file.allow=always submodule update": "git clone URL PATH",
+		"git branch -m renamed":                              "branch.NAME.remote",
+	} {
+		out, _ := attempt(t, box, command)
+		test.Has(t, strings.Join(box.Review(spec.Workspace, out, 0).Notices, ""), hint)
+	}
+	test.Equal(t, "status", sh(t, box, "git clone -q lib.git lib; git -C lib checkout -q HEAD~0; git status -suno"), "")
+}
+
 func TestWithoutBubblewrapASetsidChildStillEnds(t *testing.T) {
 	box := open(t, newSpec(t), startBare)
 	const escape = `(setsid sh -c 'exec 3> alive; echo ready; exec sleep 600' &)`

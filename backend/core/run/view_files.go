@@ -61,19 +61,22 @@ func (f *FilesChanged) GitNames() (names []string) {
 	return names
 }
 
-// GitDirName says which Git directory a delta is in, in words. It is empty for any other delta.
+// GitDirName says which Git directory a delta is in, in words. It is empty for any other delta, and for a .git
+// file, which only leads to one.
 func GitDirName(d Delta) string {
-	switch {
-	case d.GitDir == "":
+	if d.GitDir == "" || (d.Path == d.GitDir && (d.Before.HasBytes() || d.After.HasBytes())) {
 		return ""
-	case d.GitDir != ".git":
-		return "the repository in " + strings.TrimSuffix(d.GitDir, "/.git")
-	case strings.HasPrefix(d.Path, ".git/modules"):
-		return "the state of the submodules"
-	case strings.HasPrefix(d.Path, ".git/worktrees"):
-		return "the state of the other worktrees"
 	}
-	return "the repository"
+	if name, ok := strings.CutPrefix(d.GitDir, ".git/modules/"); ok {
+		return "the submodule " + name
+	}
+	if name, ok := strings.CutPrefix(d.GitDir, ".git/worktrees/"); ok {
+		return "the worktree " + name
+	}
+	if d.GitDir == ".git" {
+		return "the repository"
+	}
+	return "the repository in " + strings.TrimSuffix(d.GitDir, "/.git")
 }
 
 // GitName says what a change is to, in words. It is empty for the mere leftovers of an operation.

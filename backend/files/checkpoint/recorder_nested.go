@@ -53,7 +53,16 @@ func (r *Recorder) guardNestedSettings(w sandbox.Write) error {
 type gitDirFinder struct {
 	files *Files
 	trees []string
+	own   string // the Git directory that is recorded as a git.State, if it is in the workspace
 	known map[string]bool
+}
+
+func (r *Recorder) gitDirFinder(f *Files, trees ...string) gitDirFinder {
+	g := gitDirFinder{files: f, trees: trees, known: map[string]bool{}}
+	if r.repo != nil && r.repo.Holds(filepath.Join(r.root, ".git")) {
+		g.own = ".git"
+	}
+	return g
 }
 
 // find gives the outermost one, or "".
@@ -70,6 +79,9 @@ func (g gitDirFinder) find(at string) string {
 }
 
 func (g gitDirFinder) isGitDir(dir string) bool {
+	if below, inside := strings.CutPrefix(dir+"/", g.own+"/"); inside { // only a submodule's or a worktree's counts
+		return path.Dir(dir) == g.own+"/worktrees" || below != "" && isGitDir(filepath.Join(g.files.Workspace, dir))
+	}
 	if git.IsDotGit(path.Base(dir)) {
 		return true
 	}

@@ -248,7 +248,7 @@ func (r *Recorder) closeOpenGit(
 // attribute sorts the sandbox's writes into those that checkpoints hold and those that were saved.
 func (r *Recorder) attribute(f *Files, p *period, w *logState, now string, rebooted bool) (c changeSet, err error) {
 	tracked := map[string]bool{}
-	gitDirs := gitDirFinder{f, []string{p.tree, now}, map[string]bool{}}
+	gitDirs := r.gitDirFinder(f, p.tree, now)
 	for at, deltas := range w.closed {
 		before, err := f.lookup(p.tree, at)
 		if err != nil {
@@ -264,6 +264,9 @@ func (r *Recorder) attribute(f *Files, p *period, w *logState, now string, reboo
 		}
 		if dir := gitDirs.find(at); dir != "" {
 			c.addGitFiles(f, dir, deltas)
+			continue
+		}
+		if after.Kind == run.Repository { // the folder that holds the worktrees' Git directories
 			continue
 		}
 		tracked[at] = true

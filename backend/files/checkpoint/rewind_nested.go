@@ -37,6 +37,7 @@ func (p *writePlan) planGitDirs(histories map[string]pathHistory, overwrite bool
 		delete(histories, at)
 	}
 	var clean []*nestedPlan
+	var staying []string
 	for dir, own := range byDir {
 		n := &nestedPlan{writePlan: p, dir: dir, writes: map[string]run.Delta{}}
 		if err := n.plan(own); err != nil {
@@ -46,12 +47,12 @@ func (p *writePlan) planGitDirs(histories map[string]pathHistory, overwrite bool
 		if n.conflict == "" || (overwrite && len(n.removed) == 0) {
 			clean = append(clean, n)
 		} else {
-			p.conflicts = append(p.conflicts, Conflict{dir, n.conflict})
+			staying = append(staying, dir)
+			p.conflicts = append(p.conflicts, Conflict{run.GitDirName(run.Delta{GitDir: dir}), n.conflict})
 		}
 	}
 	for _, n := range clean {
-		// A .git file may lead to a Git directory that stays.
-		if n.writes[n.dir].Before.HasBytes() && len(clean) < len(byDir) {
+		if slices.ContainsFunc(staying, n.leadsTo) {
 			continue
 		}
 		for at, d := range n.writes {
@@ -59,6 +60,12 @@ func (p *writePlan) planGitDirs(histories map[string]pathHistory, overwrite bool
 		}
 	}
 	return nil
+}
+
+// leadsTo reports whether the plan is for a .git file that names a Git directory.
+func (n *nestedPlan) leadsTo(dir string) bool {
+	text, _ := n.readContent(n.writes[n.dir].Before) // it was stored a moment ago
+	return strings.HasSuffix(strings.TrimSpace(string(text)), "/"+dir)
 }
 
 func (n *nestedPlan) plan(histories map[string]pathHistory) error {
@@ -88,7 +95,7 @@ func (n *nestedPlan) plan(histories map[string]pathHistory) error {
 	})
 	for _, dir := range n.removed {
 		if !n.goesWhole(dir) {
-			n.conflict = "is a repository that someone else has worked in since, so it stays"
+			n.conflict = "holds work that someone else has done since, so it stays"
 		}
 	}
 	return nil
@@ -158,11 +165,11 @@ func (p *writePlan) allowGitDir(d run.Delta) {
 func describeGitDirs(deltas []run.Delta) (sentences []string) {
 	said := map[string]bool{}
 	for _, d := range deltas { // a folder comes before what it holds
-		if d.GitDir == "" || said[d.GitDir] {
+		what := run.GitDirName(d)
+		if what == "" || said[what] {
 			continue
 		}
-		said[d.GitDir] = true
-		what := run.GitDirName(d)
+		said[what] = true
 		what = strings.ToUpper(what[:1]) + what[1:]
 		switch {
 		case d.Path == d.GitDir && d.After.Kind == run.Absent:

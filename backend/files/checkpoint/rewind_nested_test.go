@@ -118,12 +118,22 @@ func TestARewindSparesWhatTheUserDidInANestedRepository(t *testing.T) {
 	r.agent("cd nested; echo agent > a; git commit -qam agent")
 	r.user("git -C nested branch kept")
 	test.OK(t, r.reverse(r.Steps, ""))
-	test.Prints(t, "branches", r.user("cd nested; git log -1 --format=%s main; git show kept:a; git status -s"), "second\nagent")
+	test.Prints(
+		t,
+		"branches",
+		r.user("cd nested; git log -1 --format=%s main; git show kept:a; git status -s"),
+		"second\nagent",
+	)
 
 	mark := r.Sequence
 	r.agent("cd nested; echo agent > a; git commit -qam again")
 	r.user("git -C nested commit -q --allow-empty -m theirs")
-	test.Prints(t, "conflicts", r.preview(r.Since(mark), "").Conflicts, "[{nested/.git has been changed by someone else since}]")
+	test.Prints(
+		t,
+		"conflicts",
+		r.preview(r.Since(mark), "").Conflicts,
+		"[{the repository in nested has been changed by someone else since}]",
+	)
 	test.OK(t, r.reverse(r.Since(mark), Skip))
 	test.Prints(t, "history", r.user("git -C nested log -2 --format=%s"), "theirs\nagain")
 }
@@ -134,4 +144,13 @@ func TestLookingAtANestedRepositoryChangesNothingToRewind(t *testing.T) {
 	r.user("cd nested; echo theirs > a; git commit -qam theirs; git fetch -q origin main:other")
 	test.OK(t, r.reverse(r.Steps, ""))
 	test.Prints(t, "files", r.user("cat a nested/a; git -C nested status -s"), "two\ntheirs")
+}
+
+func TestAWorktreeThatTheUserHasCommittedInStaysUsable(t *testing.T) {
+	r := newShellRig(t, true, withSubmodule)
+	r.agent("git submodule -q update; git worktree add -q own")
+	r.user("git -C own commit -q --allow-empty -m theirs")
+	test.Prints(t, "preview", r.preview(r.Steps, Skip).Git, "[The submodule lib goes back to where it stood.]")
+	test.OK(t, r.reverse(r.Steps, Skip))
+	test.Prints(t, "commits", r.user("git -C own log -1 --format=%s; git -C lib log -1 --format=%s"), "theirs\nfirst")
 }

@@ -187,6 +187,10 @@ func (g *gitDir) report(kind Kind, name, from string) error {
 
 func (g *gitDir) makeFolder(c call, e entry) error {
 	if !e.mayMake {
+		if top, _, _ := strings.Cut(e.local(), "/"); top == "modules" {
+			g.Explain("Commands cannot add a submodule's Git directory, since it holds settings. Clone it in place: " +
+				"`git clone URL PATH`, then check out there the commit that `git ls-tree HEAD PATH` names.")
+		}
 		return errRefused
 	}
 	if err := g.report(Create, e.name, ""); err != nil {

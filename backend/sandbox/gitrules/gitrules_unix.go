@@ -113,17 +113,7 @@ func listGitSettings(ctx context.Context, v *view.View, dir string) gitconf.List
 	if err != nil && dir != "/" {
 		return listGitSettings(ctx, v, "/")
 	}
-	return gitconf.Parse(listing, checkoutTop(dir))
-}
-
-// checkoutTop is the folder from which Git reads relative paths.
-func checkoutTop(dir string) string {
-	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
-		if hostpath.Exists(filepath.Join(top, ".git")) {
-			return top
-		}
-	}
-	return dir
+	return gitconf.Parse(listing, hostpath.CheckoutTop(dir))
 }
 
 // write makes a file and gives its path in the sandbox.
@@ -158,7 +148,7 @@ func (r *builder) markUntrusted() error {
 	markOf := func(folder string) string { return filepath.Join(marks, hostpath.Digest(fspath.Real(folder))) }
 	dotGit := func(folder string) bool { return hostpath.Exists(filepath.Join(folder, ".git")) }
 	for _, folder := range []string{r.config.Workspace, cmp.Or(r.config.Origin, r.config.Workspace)} {
-		if top := checkoutTop(folder); dotGit(top) && hostpath.Exists(markOf(top)) {
+		if top := hostpath.CheckoutTop(folder); dotGit(top) && hostpath.Exists(markOf(top)) {
 			r.untrustedMark = markOf(top)
 		}
 	}

@@ -22,7 +22,7 @@ import (
 // addHooks shows the hooks that lie outside the workspace, since Git skips one that it cannot see.
 // If any must stay hidden, Git gets a folder of wrappers, and the wrapper of that hook fails.
 func (r *builder) addHooks() error {
-	top := checkoutTop(r.view.Workspace)
+	top := hostpath.CheckoutTop(r.view.Workspace)
 	setting := r.effective().Find("core.hookspath")
 	folder := gitconf.Path(setting.Value, top)
 	// The home folder may have another path in the sandbox.

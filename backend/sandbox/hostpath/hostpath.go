@@ -77,3 +77,13 @@ func Digest(path string) string {
 	sum := sha256.Sum256([]byte(path))
 	return hex.EncodeToString(sum[:12])
 }
+
+// CheckoutTop is the folder from which a Git that runs in dir reads relative paths.
+func CheckoutTop(dir string) string {
+	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
+		if Exists(filepath.Join(top, ".git")) {
+			return top
+		}
+	}
+	return dir
+}

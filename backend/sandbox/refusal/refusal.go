@@ -84,6 +84,10 @@ func (r Reader) readErrors(dir, text string) {
 	if strings.Contains(text, "No usable sandbox!") {
 		r.Feedback.Notify("Chromium's own sandbox cannot start inside Hecate's. Start the browser with --no-sandbox.")
 	}
+	if strings.Contains(text, "update of config-file failed") {
+		r.Feedback.Notify("The branch has its new name, but its upstream is still saved under the old one: " +
+			"branch.NAME.remote and branch.NAME.merge.")
+	}
 	pipFailed := strings.Contains(text, "No matching distribution")
 	var checkedPaths int
 	var ports []int
@@ -97,6 +101,9 @@ func (r Reader) readErrors(dir, text string) {
 		if file := r.gitFileIn(line, dir, write); file != "" {
 			r.Feedback.Refuse(feedback.Refusal{Kind: "git", Target: strings.TrimSuffix(file, "."), Writable: true,
 				Reason: "Git's configuration and hooks are protected, because your own Git would obey them"})
+			continue
+		}
+		if write && r.checkCheckout(line) {
 			continue
 		}
 		for _, failed := range failedPaths(line) {
