@@ -37,6 +37,7 @@ type connection struct {
 	info   protocol.Implementation
 	child  *sandbox.Child // nil over HTTP
 	log    bound.Tail
+	root   root
 
 	tools  atomic.Pointer[[]definition]
 	calls  atomic.Int32
@@ -95,7 +96,7 @@ func (r recorder) SendRequest(
 func (s *Servers) dial(life context.Context, e endpoint) (*connection, error) {
 	ctx, cancel := context.WithTimeout(life, e.timeout)
 	defer cancel()
-	c := &connection{endpoint: e, log: bound.Tail{Limit: logBytes}}
+	c := &connection{endpoint: e, log: bound.Tail{Limit: logBytes}, root: root{path: e.workspace}}
 	var wire transport.Interface
 	var err error
 	if e.Command != "" {
@@ -106,7 +107,7 @@ func (s *Servers) dial(life context.Context, e endpoint) (*connection, error) {
 	if err != nil {
 		return nil, e.explain(err)
 	}
-	c.client = client.NewClient(wire)
+	c.client = client.NewClient(wire, client.WithRootsHandler(&c.root))
 	c.close = sync.OnceFunc(func() {
 		c.closed.Store(true)
 		_ = c.client.Close() // nothing more is wanted of it

@@ -27,7 +27,8 @@ type source struct {
 type endpoint struct {
 	source
 	*masker
-	timeout time.Duration
+	timeout   time.Duration
+	workspace string // the server's root
 }
 
 // placeholder matches ${NAME}, ${NAME:-default}, ${env:NAME} and ${input:name}, as other clients write them.
@@ -36,9 +37,10 @@ var placeholder = regexp.MustCompile(`\$\{(env:|input:)?([A-Za-z_][\w.-]*|/)(:-[
 // resolveEndpoint fills a server in for a run in the workspace, which may be "".
 func (s *Servers) resolveEndpoint(ctx context.Context, from source, workspace string) (endpoint, error) {
 	e := endpoint{
-		source:  from,
-		masker:  new(masker),
-		timeout: cmp.Or(time.Duration(from.TimeoutMS)*time.Millisecond, s.limits.StartTimeout),
+		source:    from,
+		workspace: workspace,
+		masker:    new(masker),
+		timeout:   cmp.Or(time.Duration(from.TimeoutMS)*time.Millisecond, s.limits.StartTimeout),
 	}
 	home, _ := os.UserHomeDir() // without one, a program starts where Hecate did
 	places := map[string]string{
@@ -128,7 +130,7 @@ func (s *Servers) resolveEndpoint(ctx context.Context, from source, workspace st
 	return e, nil
 }
 
-// key is the same for endpoints that may share a connection.
+// key is the same for endpoints that differ at most in their workspace.
 func (e endpoint) key() string {
 	return digest(e.savedID, e.Command, e.Args, e.Dir, e.environ(), e.URL, e.Headers)
 }

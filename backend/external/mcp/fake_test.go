@@ -112,6 +112,11 @@ func (f fake) serveStdio() {
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 		var m message
 		if json.Unmarshal(lines.Bytes(), &m) == nil && m.ID != nil && f.Habit != "silent" {
+			if m.Params.Name == "roots" { // it answers with the client's own answer
+				fmt.Println(`{"jsonrpc":"2.0","id":"r","method":"roots/list"}`)
+				lines.Scan()
+				m.Params.Arguments = slices.Clone(lines.Bytes())
+			}
 			fmt.Println(f.answer(m))
 		}
 	}

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -20,7 +21,7 @@ const (
 
 // ServerImport says which servers to take from where.
 type ServerImport struct {
-	Text   string   `json:"text,omitempty" doc:"Pasted JSON. Comments and trailing commas are fine."`
+	Text   string   `json:"text,omitempty" doc:"Pasted JSON, or Codex's TOML. Comments and trailing commas are fine."`
 	Client string   `json:"client,omitempty" doc:"Instead of text, the name of a client whose configuration is on this computer."`
 	Names  []string `json:"names,omitempty" doc:"All that have no problem, if absent."`
 }
@@ -35,12 +36,19 @@ type ClientFile struct {
 func (*Servers) Clients() []ClientFile {
 	home, _ := os.UserHomeDir()
 	settings, _ := os.UserConfigDir()
-	return slices.DeleteFunc([]ClientFile{
+	dotConfig := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")) // on macOS too
+	files := slices.DeleteFunc([]ClientFile{
 		{"Claude Desktop", filepath.Join(settings, "Claude", "claude_desktop_config.json")},
 		{"Claude Code", filepath.Join(home, ".claude.json")},
 		{"Cursor", filepath.Join(home, ".cursor", "mcp.json")},
 		{"VS Code", filepath.Join(settings, "Code", "User", "mcp.json")},
+		{"Codex", filepath.Join(cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex")), "config.toml")},
+		{"opencode", filepath.Join(dotConfig, "opencode", "opencode.json")},
+		{"opencode (JSONC)", filepath.Join(dotConfig, "opencode", "opencode.jsonc")},
+		{"Zed", filepath.Join(dotConfig, "zed", "settings.json")},
+		{"Zed", filepath.Join(settings, "Zed", "settings.json")},
 	}, func(file ClientFile) bool { return !filepath.IsAbs(file.Path) || !regular(file.Path) })
+	return slices.CompactFunc(files, func(a, b ClientFile) bool { return a.Client == b.Client })
 }
 
 func regular(path string) bool {
@@ -74,10 +82,10 @@ func (s *Servers) read(from ServerImport) (found []FoundServer, err error) {
 		i := slices.IndexFunc(files, func(file ClientFile) bool { return file.Client == from.Client })
 		if i < 0 {
 			return nil, fault.New(fault.NotFound, "There is no configuration of %.40q on this computer.", from.Client).
-				Try("Paste its JSON instead.")
+				Try("Paste its text instead.")
 		}
 		if text, err = readFile(files[i].Path, maxClientBytes); err != nil {
-			return nil, invalid("%s cannot be read: %w.", files[i].Path, err).Try("Paste its JSON instead.")
+			return nil, invalid("%s cannot be read: %w.", files[i].Path, err).Try("Paste its text instead.")
 		}
 	}
 	found, err = parse(text)

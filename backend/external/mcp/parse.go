@@ -2,11 +2,7 @@ package mcp
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/base64"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -17,9 +13,6 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	"mvdan.cc/sh/v3/shell"
-
-	"hecate/backend/core/run"
 )
 
 // FoundServer is one server in another client's configuration.
@@ -34,7 +27,7 @@ const maxNesting = 100
 // fence matches what a copy from a README may have around it.
 var fence = regexp.MustCompile("^\\s*```\\w*|```\\s*$")
 
-// parse reads the servers of Claude Desktop, Claude Code, Cursor or VS Code: a whole
+// parse reads the servers of Claude Desktop, Claude Code, Cursor, VS Code, Codex, opencode or Zed: a whole
 // file, or just its list of servers, with or without the braces.
 func parse(text []byte) ([]FoundServer, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), text)
@@ -44,6 +37,11 @@ func parse(text []byte) ([]FoundServer, error) {
 		return nil, invalid("The configuration is nested more than %d levels deep.", maxNesting)
 	}
 	text = fence.ReplaceAll(text, nil)
+	if tomlStart.Match(text) {
+		if text, err = codexServers(text); err != nil {
+			return nil, err
+		}
+	}
 	root, err := hujson.Parse(append(text, '\n')) // a last comment needs its line to end
 	if err != nil {
 		var again error
@@ -76,7 +74,7 @@ func parse(text []byte) ([]FoundServer, error) {
 			}
 		}
 	}
-	for _, path := range []string{"/mcpServers", "/servers", "/mcp/servers", "/mcp.servers"} {
+	for _, path := range serverLists(root) {
 		if servers := root.Find(path); servers != nil {
 			listed = true
 			if servers.Value.Kind() != '{' {
@@ -104,9 +102,22 @@ func parse(text []byte) ([]FoundServer, error) {
 	case !listed && !slices.ContainsFunc(found, func(s FoundServer) bool { return !namesSavedServer(s.MCPServer) }):
 		return nil, invalid(
 			"The configuration names no MCP server.",
-		).Try(`Give the part that starts with "mcpServers" or "servers".`)
+		).Try(`Give the part that starts with "mcpServers", "servers", "mcp" or "context_servers".`)
 	}
 	return found, nil
+}
+
+// serverLists gives the places where a configuration may list its servers.
+func serverLists(root hujson.Value) []string {
+	paths := []string{"/mcpServers", "/servers", "/mcp.servers", "/mcp_servers", "/context_servers"}
+	// The first form of opencode's has them right under mcp, where one may be named servers.
+	if kind := root.Find(
+		"/mcp/servers/type",
+	); root.Find("/mcp/servers") == nil ||
+		kind != nil && kind.Value.Kind() == '"' {
+		return append(paths, "/mcp")
+	}
+	return append(paths, "/mcp/servers")
 }
 
 // tooDeep guards a parser that recurses.
@@ -143,99 +154,6 @@ func members(value hujson.Value) func(func(string, hujson.Value) bool) {
 func scalar(value hujson.Value) string {
 	literal, _ := value.Value.(hujson.Literal)
 	return literal.String()
-}
-
-// looseString is a string that may have been written as a number or a truth value.
-type looseString string
-
-func (w *looseString) UnmarshalJSON(data []byte) error {
-	if literal := hujson.Literal(data); !literal.IsValid() || literal.Kind() == 'n' {
-		return errors.New("not a string")
-	}
-	*w = looseString(hujson.Literal(data).String())
-	return nil
-}
-
-func readServer(name string, value hujson.Value) FoundServer {
-	found := FoundServer{
-		ServerSettings: ServerSettings{
-			Always:    true,
-			MCPServer: run.MCPServer{Name: name, ApprovalPolicy: RequireApproval},
-		},
-	}
-	var kind string
-	var args []looseString
-	var env, headers map[string]*looseString
-	var off bool
-	var disabledTools []string
-	var oauth struct {
-		ClientID, ClientSecret string
-		CallbackPort           int
-	}
-	fields := map[string]any{
-		"command":       &found.Command,
-		"args":          &args,
-		"cwd":           &found.Dir,
-		"env":           &env,
-		"url":           &found.URL,
-		"serverUrl":     &found.URL,
-		"httpUrl":       &found.URL,
-		"headers":       &headers,
-		"type":          &kind,
-		"transport":     &kind,
-		"disabled":      &off,
-		"disabledTools": &disabledTools,
-		"oauth":         &oauth,
-	}
-	seen := map[string]bool{}
-	for key, field := range members(value) {
-		if into := fields[key]; into != nil && (seen[key] || json.Unmarshal(field.Pack(), into) != nil) {
-			found.Problem = fmt.Sprintf("Its %q is given twice, or has the wrong form.", key)
-		} else if into == nil && !slices.Contains([]string{"name", "description", "gallery", "version"}, key) {
-			found.Notes = append(found.Notes, fmt.Sprintf("Hecate does not use its %.40q.", key))
-		}
-		seen[key] = true
-	}
-	normalize(&found.MCPServer)
-	for _, arg := range args {
-		found.Args = append(found.Args, string(arg))
-	}
-	// Cursor takes a whole command line. A path with a space in it stays one word.
-	first, _, line := strings.Cut(found.Command, " ")
-	if line && len(args) == 0 && !strings.ContainsAny(first, `/\$"'`) {
-		if words, err := shell.Fields(found.Command, nil); err != nil || strings.ContainsAny(found.Command, `$\~*{`) {
-			found.Problem = "Its command is a line for a shell. Put its arguments in \"args\"."
-		} else {
-			found.Command, found.Args = words[0], words[1:]
-		}
-	}
-	found.Env, found.Headers, found.Always = values(env), values(headers), !off
-	if len(disabledTools) > 0 {
-		found.ToolPolicies = map[string]string{}
-	}
-	for _, name := range disabledTools {
-		found.ToolPolicies[name] = Block
-	}
-	if oauth.ClientID != "" {
-		found.OAuth = &OAuthClient{ID: oauth.ClientID, Secret: oauth.ClientSecret, Port: oauth.CallbackPort}
-	}
-	if kind == "sse" {
-		found.Notes = append(
-			found.Notes,
-			"It is set up for the older SSE transport. "+
-				"Hecate needs its Streamable HTTP address, which often ends in /mcp.",
-		)
-	}
-	if bytes.Contains(value.Pack(), []byte("${input:")) {
-		found.Notes = append(
-			found.Notes,
-			"It has a value that VS Code asks for at the start. Edit the server to enter it.",
-		)
-	}
-	if err := found.ServerSettings.check(); err != nil {
-		found.Problem = cmp.Or(found.Problem, err.Error())
-	}
-	return found
 }
 
 var onlyVariable = regexp.MustCompile(`^\$\{(?:env:([A-Za-z_]\w*)|([A-Z_][A-Z0-9_]*))\}$`)

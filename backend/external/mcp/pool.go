@@ -16,7 +16,7 @@ type CacheStats struct {
 	Idle       int  `json:"idle"`
 }
 
-// pool shares one connection among the runs that have the same server, and
+// pool shares one connection among the runs that have the same server and workspace, and
 // keeps it for a while after the last, so that a chat's next turn finds it warm.
 type pool struct {
 	background  *background
@@ -58,8 +58,11 @@ func (o *connectAttempt) wait(ctx context.Context) (*connection, error) {
 func (p *pool) hold(e endpoint) *slot {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	key := e.key()
+	key := e.key() + e.workspace
 	s := p.slots[key]
+	if s == nil {
+		s = p.takeIdle(e, key)
+	}
 	if s == nil {
 		s = &slot{key: key}
 		p.slots[key] = s
@@ -69,6 +72,19 @@ func (p *pool) hold(e endpoint) *slot {
 	s.endpoint = e
 	s.users++
 	return s
+}
+
+// takeIdle gives a new key to an idle slot of the same server, unless that server has learnt of its workspace.
+// The caller holds mu.
+func (p *pool) takeIdle(e endpoint, key string) *slot {
+	for _, s := range p.slots {
+		if s.users == 0 && s.endpoint.key() == e.key() && (s.conn == nil || s.conn.root.moveTo(e.workspace)) {
+			delete(p.slots, s.key)
+			s.key, p.slots[key] = key, s
+			return s
+		}
+	}
+	return nil
 }
 
 func (p *pool) release(s *slot) {

@@ -7061,7 +7061,7 @@ export interface components {
             client?: string;
             /** @description All that have no problem, if absent. */
             names?: string[];
-            /** @description Pasted JSON. Comments and trailing commas are fine. */
+            /** @description Pasted JSON, or Codex's TOML. Comments and trailing commas are fine. */
             text?: string;
         };
         ServerProbe: {

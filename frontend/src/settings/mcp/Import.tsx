@@ -44,7 +44,7 @@ export function Import({ onClose }: { onClose: () => void }) {
         />
       )}
       {source === pasted ? (
-        <Field label="JSON" hint="As Claude Desktop, Claude Code, Cursor or VS Code has it. Comments are fine.">
+        <Field label="JSON or TOML" hint="As Claude, Codex, Cursor, opencode, VS Code or Zed has it.">
           <Textarea
             rows={6}
             spellCheck={false}

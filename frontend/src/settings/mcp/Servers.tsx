@@ -43,7 +43,7 @@ export function Servers() {
               <Empty
                 icon={Plug}
                 title="No servers yet"
-                next="Add one, or import those that you use in Claude Desktop, Claude Code, Cursor or VS Code."
+                next="Add one, or import those that you use in Claude Desktop, Claude Code, Codex, Cursor, opencode, VS Code or Zed."
               />
             ) : (
               <List>
