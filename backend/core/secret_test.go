@@ -97,7 +97,7 @@ func TestTheWorkspacesSecretsReachNeitherTheModelNorTheJournalNorATrace(t *testi
 		{mock.Shell("head -c 39 .env; sleep 0.2; tail -c +40 .env"), paymentsTag},
 		{mock.Shell(`yes "$(cat .env)" | head -n 6000`), "bytes omitted"},
 		{terminalTool("open", `,"command":"cat .env"`), paymentsTag},
-		{readCall(".env"), paymentsTag + "\"\nDB_PASSWORD=postgres\n[Secret values are shown as masks."},
+		{readCall(".env"), paymentsTag + "\"\n3\tDB_PASSWORD=postgres\n[Secret values are shown as masks."},
 		{toolCall("read_file", "path", "app.log", "max_bytes", 606), "Line 1 of 1"},
 		{toolCall("grep", "pattern", "needle"), "needle"},
 		{toolCall("git_diff"), "+key " + paymentsTag},

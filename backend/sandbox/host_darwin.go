@@ -13,6 +13,7 @@ import (
 
 	"hecate/backend/platform/fspath"
 	"hecate/backend/sandbox/cmdenv"
+	"hecate/backend/sandbox/fileserver"
 	"hecate/backend/sandbox/gitconf"
 	"hecate/backend/sandbox/gitrepo"
 	"hecate/backend/sandbox/gitrules"
@@ -33,6 +34,7 @@ const sandboxExec = "/usr/bin/sandbox-exec"
 // returns in a process that Git started to have something signed, or in a probe.
 func BecomeHelper() {
 	signer.BecomeClient()
+	fileserver.Main()
 	probes.Main()
 }
 

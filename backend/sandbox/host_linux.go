@@ -13,6 +13,7 @@ import (
 
 	"hecate/backend/sandbox/broker"
 	"hecate/backend/sandbox/console"
+	"hecate/backend/sandbox/fileserver"
 	"hecate/backend/sandbox/gitrepo"
 	"hecate/backend/sandbox/helper"
 	"hecate/backend/sandbox/loopback"
@@ -49,6 +50,7 @@ type linuxHost struct {
 func BecomeHelper() {
 	signer.BecomeClient()
 	helper.Main()
+	fileserver.Main()
 	probes.Main()
 }
 

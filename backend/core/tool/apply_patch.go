@@ -31,11 +31,12 @@ func applyPatch() Tool {
 +new
 *** End Patch`,
 		MinEffect: policy.Propose,
-		Bind:      bindPatch,
+		Bind:      func(a patchArgs) (Call, error) { return bindPatch(a, "") },
 	})
 }
 
-func bindPatch(a patchArgs) (Call, error) {
+// bindPatch takes the patch's paths from dir, or from the workspace if that is empty.
+func bindPatch(a patchArgs, dir string) (Call, error) {
 	sections, err := parsePatch(a.Text)
 	if err != nil {
 		return Call{}, fmt.Errorf(`"patch_text" %w`, err)
@@ -47,6 +48,7 @@ func bindPatch(a patchArgs) (Call, error) {
 	set := changeSet{tool: "apply_patch", propose: a.Propose, charset: charset}
 	var names, actions []string
 	for _, s := range sections {
+		s.path, s.to = fromFolder(dir, s.path), fromFolder(dir, s.to)
 		c := s.change()
 		c.quotes = a.Text
 		action := c.operation + " " + quoted(c.path)

@@ -16,7 +16,7 @@ import (
 )
 
 // Spec describes a tool whose arguments are the struct A. Its fields are
-// strings, ints (never negative), bools, pointers to bools, lists of strings or
+// strings, ints (never negative), bools, pointers to strings or bools, lists of strings or
 // of such structs, and maps of strings, with these tags:
 //
 //	json   the name; a field without omitempty is required
@@ -101,6 +101,8 @@ func parametersOf(t reflect.Type) (parameters []parameter) {
 		switch field.Type {
 		case reflect.TypeFor[string]():
 			p.Type = "string"
+		case reflect.TypeFor[*string](): // an empty one differs from none
+			p.Type, p.emptyOK = "string", true
 		case reflect.TypeFor[int]():
 			p.Type = "integer"
 		case reflect.TypeFor[bool](), reflect.TypeFor[*bool]():
@@ -164,7 +166,11 @@ func (p parameter) set(field reflect.Value, value json.RawMessage) bool {
 	case "string":
 		var text string
 		err := json.Unmarshal(value, &text)
-		field.SetString(text)
+		if field.Kind() == reflect.Pointer {
+			field.Set(reflect.ValueOf(&text))
+		} else {
+			field.SetString(text)
+		}
 		return err == nil && (text != "" || p.emptyOK) && (p.Enum == nil || slices.Contains(p.Enum, text))
 	case "array", "object":
 		value = unquoted(value)

@@ -23,7 +23,7 @@ type alias struct {
 const commandTools = "shell_exec git_exec terminal_open"
 
 var aliases = []alias{
-	{names: "file_path absolute_path filename file target_file", to: "path"},
+	{names: "file_path absolute_path filename file target_file notebook_path", to: "path"},
 	{tools: "list_dir glob grep git_diff", names: "dir_path directory dir", to: "path"},
 	{tools: "read_file", names: "offset line_offset", to: "start_line"},
 	{tools: "read_file", names: "limit n_lines", to: "end_line", convert: toEndLine},
@@ -31,12 +31,17 @@ var aliases = []alias{
 	{tools: "grep glob", names: "limit head_limit max_results total_max_matches", to: "max_matches"},
 	{tools: "grep", names: "glob include_pattern", to: "include"},
 	{tools: "grep", names: "regex", to: "pattern"},
+	{tools: "grep", names: "-C context_lines", to: "context"},
+	{tools: "grep", names: "-B before_context", to: "before"},
+	{tools: "grep", names: "-A after_context", to: "after"},
+	{tools: "grep", names: "-l files_with_matches names_only", to: "files_only"},
+	{tools: "grep", names: "output_mode", to: "files_only", convert: fromOutputMode},
 	{tools: "grep", names: "-i ignore_case case_insensitive", to: "case_sensitive", convert: fromBool("false", "true")},
 	{tools: "glob", names: "glob glob_pattern", to: "pattern"},
 	{tools: "file_write", names: "contents file_text text", to: "content"},
 	{tools: "file_write", names: "append", to: "operation", convert: fromBool(`"append"`, `"write"`)},
 	{names: "old_string old_str", to: "old_text"},
-	{names: "new_string new_str", to: "new_text"},
+	{names: "new_string new_str new_source", to: "new_text"},
 	{names: "allow_multiple", to: "replace_all"},
 	{names: "patch input", to: "patch_text"},
 	{names: "cmd", to: "command"},
@@ -75,9 +80,7 @@ var extras = []extra{
 	},
 	{commandTools, "with_escalated_permissions dangerously_disable_sandbox", "false", askForAccess},
 	{commandTools, "sandbox_permissions", "use_default", askForAccess},
-	{"grep", "output_mode", "content", "grep always gives the matching lines"},
 	{"grep", "-n", "true", "grep always gives line numbers"},
-	{"grep", "-A -B -C context", "0", "read_file gives the lines around a match"},
 	{"grep", "multiline", "false", "grep matches each line alone"},
 	{"grep glob", "respect_git_ignore", "true", "to search what Git ignores, give it as path"},
 	{"list_dir", "recursive", "false", "glob finds files at any depth"},
@@ -114,6 +117,16 @@ func fromBool(ifTrue, ifFalse string) func(json.RawMessage, members) (json.RawMe
 		}
 		return json.RawMessage(ifFalse), nil
 	}
+}
+
+func fromOutputMode(value json.RawMessage, _ members) (json.RawMessage, error) {
+	switch trimQuotes(value) {
+	case "content":
+		return json.RawMessage("false"), nil
+	case "files_with_matches":
+		return json.RawMessage("true"), nil
+	}
+	return nil, errors.New(`has no such mode here; grep gives the matching lines, or their files with "files_only"`)
 }
 
 func toEndLine(value json.RawMessage, others members) (json.RawMessage, error) {

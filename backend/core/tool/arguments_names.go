@@ -207,7 +207,7 @@ func (r *renaming) renameItems(p parameter, list json.RawMessage) json.RawMessag
 }
 
 func (p parameter) absent(value json.RawMessage) bool {
-	return value == nil || string(value) == "null" || !p.required && string(value) == `""`
+	return value == nil || string(value) == "null" || !p.required && !p.emptyOK && string(value) == `""`
 }
 
 func (p parameter) same(a, b json.RawMessage) bool {

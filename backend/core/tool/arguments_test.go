@@ -33,7 +33,7 @@ func TestOtherAgentsNamesAreRecordedAsOurs(t *testing.T) {
 		{"read_file", `{"path":"a","file_path":"\u0061","limit":2,"pages":null}`, `{"path":"a","end_line":2}`},
 		{"file_edit", `{"file_path":"a","oldString":"x","new_string":"","replaceAll":true}`, `{"replace_all":true,"path":"a","old_text":"x","new_text":""}`},
 		{"file_write", `{"path":"a","content":"x","operation":"","append":true}`, `{"path":"a","content":"x","operation":"append"}`},
-		{"grep", `{"pattern":"x","-i":true,"glob":"*.go","output_mode":"content"}`, `{"pattern":"x","include":"*.go","case_sensitive":false,"output_mode":"content"}`},
+		{"grep", `{"pattern":"x","-i":true,"glob":"*.go","output_mode":"content"}`, `{"pattern":"x","include":"*.go","files_only":false,"case_sensitive":false}`},
 		{"shell_exec", `{"cmd":"ls","workdir":"web","timeout":120000}`, `{"command":"ls","working_directory":"web","timeout_ms":120000}`},
 		{"git_exec", `{"command":"log","timeout_seconds":5,"description":"x"}`, `{"command":"log","timeout_ms":5000,"description":"x"}`},
 		{"update_plan", `{"plan":"[{\"step\":\"x\",\"status\":\"pending\"}]"}`, `{"steps":[{"status":"pending","text":"x"}]}`},

@@ -72,7 +72,7 @@ func TestEditGivesTheAskedTextWhateverTheSpacing(t *testing.T) {
 	squeeze := strings.NewReplacer(" ", "", "\t", "", "\u00a0", "", "\r", "", "“", `"`).Replace
 	for range 30_000 {
 		text, old, replacement := some(14), withLF(some(4)), withLF(some(5))
-		got, remark, err := editArgs{OldText: old, NewText: replacement}.rewrite(text)
+		got, remark, err := textEdit{OldText: old, NewText: replacement}.rewrite(text)
 		if err != nil {
 			continue
 		}

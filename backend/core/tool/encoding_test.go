@@ -31,7 +31,7 @@ func TestEveryFileToolUsesTheEncodingThatIsNamed(t *testing.T) {
 				maps.Copy(a, c.argument)
 				return a
 			}
-			b.wantText("read_file", with(args{"path": "src/a.c"}), "注文≒ a\nend\n")
+			b.wantText("read_file", with(args{"path": "src/a.c"}), "1\t注文≒ a\n2\tend\n")
 			b.wantText("grep", with(args{"pattern": "注文"}), "src/a.c:1:注文≒ a\n")
 			change := with(edit("src/a.c", "注文≒ a", "税≒ b"))
 			shown := b.bind("file_edit", change).
@@ -70,7 +70,7 @@ func TestAnAssumedEncodingIsSaidToBeAssumed(t *testing.T) {
 	b.call(run.Succeeded, "file_edit", edit("a.c", "a", "b"), wantParts...)
 	b.wantFile("a.c", orderSJIS+" b\n")
 	b.call(run.Errored, "read_file", args{"path": "wide"}, "UTF-16LE")
-	b.wantText("read_file", args{"path": "wide", "encoding": "utf-16le"}, "a\n")
+	b.wantText("read_file", args{"path": "wide", "encoding": "utf-16le"}, "1\ta\n")
 }
 
 func TestAWrongNameNeverMixesTwoEncodings(t *testing.T) {

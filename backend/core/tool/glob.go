@@ -36,37 +36,43 @@ func glob() Tool {
 				Caption:  caption(run.VerbFind, a.Pattern),
 				Summary:  "glob in " + quoted(a.Path),
 				Withheld: true,
-				Run:      func(ctx context.Context, env *Env) Result { return a.run(ctx, env.Files, pattern) },
+				Run:      func(ctx context.Context, env *Env) Result { return a.run(ctx, env, pattern) },
 			}, err
 		},
 	})
 }
 
-func (a globArgs) run(ctx context.Context, files *workspace.Root, pattern pathPattern) Result {
-	start, err := folderAt(files, a.Path)
-	if err != nil {
-		return failed(err)
+// start gives the folder that the walk starts at: path, and then the plain folders at the front of the pattern.
+func (a globArgs) start(ctx context.Context, env *Env, base string) (place, error) {
+	if filepath.IsAbs(base) || workspace.InHome(base) {
+		return locateFolder(ctx, env, base)
 	}
+	if base == "." {
+		return locateFolder(ctx, env, a.Path)
+	}
+	return locateFolder(ctx, env, fromFolder(a.Path, base))
+}
+
+func (a globArgs) run(ctx context.Context, env *Env, pattern pathPattern) Result {
 	found := findings{limit: limitOr(a.MaxMatches, defaultGlobMatches, maxMatches)}
 	text, foldersOnly := strings.CutSuffix(pattern.text, "/")
-	// The plain folders at the front of the pattern say where to start.
-	var base string
-	base, pattern.text = doublestar.SplitPattern(text)
-	if !filepath.IsAbs(base) {
-		base = workspace.Join(start, base)
-	}
-	start, err = folderAt(files, base)
-	if errors.Is(err, fs.ErrNotExist) {
+	base, rest := doublestar.SplitPattern(text)
+	pattern.setText(rest)
+	start, err := a.start(ctx, env, base)
+	if errors.Is(err, fs.ErrNotExist) && base != "." {
+		found.hint = "There is no folder " + quoted(fromFolder(a.Path, base)) + "."
 		return found.result()
 	} else if err != nil {
 		return failed(err)
 	}
-	unreadable, err := files.Walk(ctx, start, func(dir string, entries []fs.DirEntry) bool {
+	defer start.close()
+	skipped, err := start.tree.Search(ctx, start.at, func(dir string, entries []fs.DirEntry) bool {
 		for _, entry := range entries {
 			at := workspace.Join(dir, entry.Name())
-			if ctx.Err() != nil || foldersOnly && !entry.IsDir() || !pattern.matches(relativeTo(start, at)) {
+			if ctx.Err() != nil || foldersOnly && !entry.IsDir() || !pattern.matches(relativeTo(start.at, at)) {
 				continue
 			}
+			at = start.tree.Name(at)
 			if entry.IsDir() {
 				at += "/"
 			}
@@ -74,7 +80,7 @@ func (a globArgs) run(ctx context.Context, files *workspace.Root, pattern pathPa
 		}
 		return len(found.lines) <= found.limit && !pattern.overBudget()
 	})
-	if err := found.noteWalk(&pattern, unreadable, err); err != nil {
+	if err := found.noteWalk(&pattern, skipped, err); err != nil {
 		return failed(err)
 	}
 	if err := ctx.Err(); err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
 	"runtime"
@@ -12,12 +11,10 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"unicode/utf8"
 
 	"hecate/backend/core/policy"
 	"hecate/backend/core/run"
 	"hecate/backend/files/workspace"
-	"hecate/backend/platform/snip"
 	"hecate/backend/sandbox"
 )
 
@@ -26,6 +23,7 @@ const (
 	maxGrepFileBytes   = 8 << 20
 	maxGrepBytes       = 1 << 30
 	maxLineBytes       = 500
+	maxContextLines    = 50
 	batchFiles         = 32
 	maxGrepWorkers     = 8
 )
@@ -35,6 +33,10 @@ type grepArgs struct {
 	Path          string `json:"path,omitempty" doc:"A folder or a file. Default: the workspace."`
 	Include       string `json:"include,omitempty" doc:"A glob, such as *.go."`
 	CaseSensitive *bool  `json:"case_sensitive,omitempty" doc:"Default true."`
+	Context       int    `json:"context,omitempty" doc:"Lines to show around each match."`
+	Before        int    `json:"before,omitempty"`
+	After         int    `json:"after,omitempty"`
+	FilesOnly     bool   `json:"files_only,omitempty" doc:"Give only the files' names."`
 	MaxMatches    int    `json:"max_matches,omitempty" doc:"Default 100."`
 	Encoding      string `json:"encoding,omitempty"`
 }
@@ -59,9 +61,16 @@ func bindGrep(a grepArgs) (Call, error) {
 		Summary:  "grep in " + quoted(a.Path),
 		Withheld: true,
 		Run: func(ctx context.Context, env *Env) Result {
-			s := &textSearch{files: env.Files, lines: lines, include: include, charset: charset, secrets: env.Secrets,
-				limit: limitOr(a.MaxMatches, defaultGrepMatches, maxMatches)}
-			return s.run(ctx, a.Path)
+			start, info, err := locateExisting(ctx, env, a.Path)
+			if err != nil {
+				return failed(err)
+			}
+			defer start.close()
+			s := &textSearch{files: start.tree, lines: lines, include: include, charset: charset, secrets: env.Secrets,
+				limit: limitOr(a.MaxMatches, defaultGrepMatches, maxMatches), filesOnly: a.FilesOnly,
+				before: min(cmp.Or(a.Before, a.Context), maxContextLines),
+				after:  min(cmp.Or(a.After, a.Context), maxContextLines)}
+			return s.run(ctx, start.at, info.IsDir())
 		},
 	}, errors.Join(err, badInclude, badEncoding)
 }
@@ -70,12 +79,15 @@ func bindGrep(a grepArgs) (Call, error) {
 // batch that has been handed out is always finished, so the matches shown are
 // the first ones, however the workers were scheduled.
 type textSearch struct {
-	files   *workspace.Root
+	files   workspace.Tree
 	lines   *linePattern
 	include pathPattern
 	charset workspace.Charset
 	secrets *sandbox.Secrets
 	limit   int
+
+	filesOnly     bool
+	before, after int // lines around a match
 
 	matched, scanned atomic.Int64
 }
@@ -89,11 +101,7 @@ type batch struct {
 	uncertain []string
 }
 
-func (s *textSearch) run(ctx context.Context, name string) Result {
-	start, info, err := resolveExisting(s.files, name)
-	if err != nil {
-		return failed(err)
-	}
+func (s *textSearch) run(ctx context.Context, start string, isFolder bool) Result {
 	queue := make(chan *batch, maxGrepWorkers)
 	var workers sync.WaitGroup
 	for range min(runtime.GOMAXPROCS(0), maxGrepWorkers) {
@@ -106,9 +114,10 @@ func (s *textSearch) run(ctx context.Context, name string) Result {
 		queue <- b
 		return s.matched.Load() <= int64(s.limit) && !s.overBudget()
 	}
-	unreadable := 0
-	if info.IsDir() {
-		unreadable, err = s.files.Walk(ctx, start, func(dir string, entries []fs.DirEntry) bool {
+	var skipped workspace.Skipped
+	var err error
+	if isFolder {
+		skipped, err = s.files.Search(ctx, start, func(dir string, entries []fs.DirEntry) bool {
 			for names := range slices.Chunk(s.candidates(ctx, start, dir, entries), batchFiles) {
 				if !send(dir, names) {
 					return false
@@ -123,7 +132,7 @@ func (s *textSearch) run(ctx context.Context, name string) Result {
 	workers.Wait()
 
 	found := s.collect(batches)
-	if err := found.noteWalk(&s.include, unreadable, err); err != nil {
+	if err := found.noteWalk(&s.include, skipped, err); err != nil {
 		return failed(err)
 	}
 	if err := ctx.Err(); err != nil {
@@ -147,11 +156,15 @@ func (s *textSearch) includes(start, dir, name string) bool {
 		return true
 	}
 	at := workspace.Join(dir, name)
-	return s.include.matches(at) || !s.include.byName && start != "." && s.include.matches(relativeTo(start, at))
+	return s.include.matches(s.files.Name(at)) ||
+		!s.include.byName && start != "." && s.include.matches(relativeTo(start, at))
 }
 
 func (s *textSearch) collect(batches []*batch) *findings {
-	found := &findings{limit: s.limit}
+	found := &findings{limit: s.limit, hint: s.hint(len(batches) > 0)}
+	if s.filesOnly {
+		found.unit = "file"
+	}
 	for _, b := range batches {
 		found.lines = append(found.lines, b.lines...)
 		found.uncertain = append(found.uncertain, b.uncertain...)
@@ -166,6 +179,19 @@ func (s *textSearch) collect(batches []*batch) *findings {
 		found.scanLimit = "byte_limit"
 	}
 	return found
+}
+
+// hint names the mistakes that most often make a search find nothing.
+func (s *textSearch) hint(anyFile bool) string {
+	switch pattern := s.lines.re.String(); {
+	case !anyFile && s.include.text != "":
+		return `No file's path matches "include", so nothing was searched. It is one glob, such as src/**/*.{ts,tsx}.`
+	case strings.Contains(pattern, `\|`):
+		return `In RE2, \| is a plain bar; a|b gives a choice.`
+	case strings.Contains(pattern, `\n`) || strings.Contains(pattern, "\n"):
+		return "A pattern is matched against each line alone."
+	}
+	return ""
 }
 
 func (s *textSearch) overBudget() bool { return s.scanned.Load() > maxGrepBytes }
@@ -196,14 +222,9 @@ func (s *textSearch) work(ctx context.Context, queue <-chan *batch) {
 				continue
 			}
 			if note != "" {
-				b.uncertain = append(b.uncertain, at)
+				b.uncertain = append(b.uncertain, s.files.Name(at))
 			}
-			for number, line := range scanner.scan(text) {
-				b.lines = append(b.lines, fmt.Sprintf("%s:%d:%s", listed(at), number, s.excerpt(line)))
-				if len(b.lines) > s.limit {
-					break
-				}
-			}
+			b.lines = s.appendMatches(b.lines, &scanner, at, text)
 		}
 		s.matched.Add(int64(len(b.lines)))
 	}
@@ -219,26 +240,4 @@ func skipReason(err error) string {
 		return "changed"
 	}
 	return "unreadable"
-}
-
-// excerpt cuts a long line, such as minified code, to the part around its first match.
-func (s *textSearch) excerpt(line []byte) string {
-	if len(line) <= maxLineBytes {
-		return string(line)
-	}
-	// The line is masked before it is cut, which moves the match.
-	match := len(s.secrets.Mask(string(line[:s.lines.re.FindIndex(line)[0]])))
-	line = []byte(s.secrets.Mask(string(line)))
-	start := max(min(match-maxLineBytes/4, len(line)-maxLineBytes), 0)
-	for !utf8.RuneStart(line[start]) {
-		start++
-	}
-	text := snip.Head(string(line[start:min(start+maxLineBytes+1, len(line))]), maxLineBytes)
-	if start+len(text) < len(line) {
-		text += "…"
-	}
-	if start > 0 {
-		text = "…" + text
-	}
-	return text
 }

@@ -24,7 +24,7 @@ func BenchmarkGrep(b *testing.B) {
 					lines: test.Must(newLinePattern(pattern, false)),
 					limit: defaultGrepMatches,
 				}
-				test.Has(b, search.run(b.Context(), ".").Summary, "no matches")
+				test.Has(b, search.run(b.Context(), ".", true).Summary, "no matches")
 			}
 		})
 	}

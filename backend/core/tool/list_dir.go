@@ -15,7 +15,7 @@ import (
 const maxListed = 1000
 
 type listArgs struct {
-	Path string `json:"path,omitempty" doc:"Relative to the workspace. Default: the workspace itself."`
+	Path string `json:"path,omitempty" doc:"Default: the workspace."`
 }
 
 func listDir() Tool {
@@ -36,12 +36,13 @@ func listDir() Tool {
 	})
 }
 
-func (a listArgs) run(_ context.Context, env *Env) Result {
-	at, err := folderAt(env.Files, a.Path)
+func (a listArgs) run(ctx context.Context, env *Env) Result {
+	p, err := locateFolder(ctx, env, a.Path)
 	if err != nil {
 		return failed(err)
 	}
-	entries, more, err := env.Files.List(at, workspace.MaxEntries)
+	defer p.close()
+	entries, more, err := p.tree.List(p.at, workspace.MaxEntries)
 	if err != nil {
 		return failed(pathError(a.Path, err))
 	}
@@ -76,21 +77,18 @@ func kindOf(entry fs.DirEntry) string {
 	return " (special)"
 }
 
-// folderAt resolves a name that must be an existing folder.
+// folderAt resolves a name that must be an existing folder of the workspace.
 func folderAt(files *workspace.Root, name string) (string, error) {
-	at, info, err := resolveExisting(files, name)
-	if err == nil && !info.IsDir() {
-		err = fmt.Errorf("%s: is a file, not a folder", quoted(name))
+	at, err := files.Resolve(name)
+	if err != nil {
+		return "", pathError(name, err)
 	}
-	return at, err
-}
-
-func resolveExisting(files *workspace.Root, name string) (at string, info fs.FileInfo, err error) {
-	if at, err = files.Resolve(name); err == nil {
-		info, err = files.Stat(at)
+	info, err := files.Stat(at)
+	if err == nil && !info.IsDir() {
+		err = errNotFolder
 	}
 	if err != nil {
-		return "", nil, pathError(name, err)
+		return "", pathError(name, err)
 	}
-	return at, info, nil
+	return at, nil
 }

@@ -21,10 +21,14 @@ func Paths(arguments json.RawMessage) (paths []string) {
 	}
 	_ = json.Unmarshal(arguments, &a) // a field of another type names no path
 	paths = append(commandPaths(a.Command, a.Directory), a.Path, a.Directory)
+	patch, _ := patchInCommand(a.Command, a.Directory) // one that cannot be read changes nothing
 	if a.Patch != "" {
-		sections, _ := parsePatch(a.Patch) // one that cannot be read changes nothing
+		patch = &shellPatch{text: a.Patch}
+	}
+	if patch != nil {
+		sections, _ := parsePatch(patch.text) // as above
 		for _, s := range sections {
-			paths = append(paths, s.path, s.to)
+			paths = append(paths, fromFolder(patch.dir, s.path), fromFolder(patch.dir, s.to))
 		}
 	}
 	return slices.DeleteFunc(paths, func(name string) bool { return name == "" })

@@ -1,16 +1,14 @@
 package tool
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"hecate/backend/core/policy"
 	"hecate/backend/core/run"
+	"hecate/backend/files/secretfile"
 	"hecate/backend/files/workspace"
-	"hecate/backend/platform/snip"
 	"hecate/backend/sandbox"
 )
 
@@ -33,8 +31,9 @@ type readArgs struct {
 
 func readFile() Tool {
 	return New(Spec[readArgs]{
-		Name:      "read_file",
-		About:     "Read a text file, or a range of its lines.",
+		Name: "read_file",
+		About: "Read a text file, a notebook or an image. Each line starts with its number and a tab, " +
+			"which are not in the file. This, list_dir, glob and grep also reach what commands can read, such as /tmp.",
 		MinEffect: policy.Inspect,
 		Bind: func(a readArgs) (Call, error) {
 			if a.EndLine != 0 && a.EndLine < a.StartLine {
@@ -48,35 +47,68 @@ func readFile() Tool {
 			access.Secret = workspace.LikelySecret(a.Path)
 			return Call{
 				Policy: access, Caption: caption(run.VerbRead, a.Path), Summary: "read_file " + quoted(a.Path),
-				Run: func(_ context.Context, env *Env) Result { return a.run(env, charset) },
+				Run: func(ctx context.Context, env *Env) Result { return a.run(ctx, env, charset) },
 			}, nil
 		},
 	})
 }
 
-func (a readArgs) run(env *Env, charset workspace.Charset) Result {
-	at, err := env.Files.Resolve(a.Path)
-	if err == nil {
-		err = checkSecretLink(a.Path, at)
-	}
+func (a readArgs) run(ctx context.Context, env *Env, charset workspace.Charset) Result {
+	p, err := locate(ctx, env, a.Path)
 	if err != nil {
 		return failed(pathError(a.Path, err))
 	}
-	data, err := env.Files.Read(at, workspace.MaxFileBytes)
+	defer p.close()
+	if err := checkSecretLink(a.Path, p.tree.Name(p.at)); err != nil {
+		return failed(pathError(a.Path, err))
+	}
+	data, err := p.tree.Read(p.at, workspace.MaxFileBytes)
 	if err != nil {
 		return failed(pathError(a.Path, err))
 	}
-	trackSecrets(env.Secrets, env.Files, at)
-	text, note, err := env.Files.Charsets(charset, nil).Text(at, data)
+	if p.inWorkspace() {
+		trackSecrets(env.Secrets, env.Files, p.at)
+	} else if workspace.LikelyUserSecret(p.at) {
+		secretfile.Parse(p.at, string(data), env.Secrets.AddFound)
+	}
+	text, note, err := p.tree.Charsets(charset, nil).Text(p.at, data)
 	if err != nil {
+		if result, isImage := imageResult(a.Path, data); isImage {
+			return result
+		}
 		return failed(pathError(a.Path, notText(fmt.Errorf("%w (%d bytes)", err, len(data)))))
 	}
-	result := a.page(text, env.Secrets)
+	result := a.show(p.at, text, env.Secrets)
 	if note != "" {
 		result.Text = withNote(result.Text, "%s", note)
 	}
-	if digest := workspace.Digest(data); result.Outcome == run.Succeeded && env.Seen[at] != digest {
-		result.Seen = map[string]string{at: digest}
+	if digest := workspace.Digest(
+		data,
+	); p.inWorkspace() && result.Outcome == run.Succeeded &&
+		env.Seen[p.at] != digest {
+		result.Seen = map[string]string{p.at: digest}
+	}
+	return result
+}
+
+func (a readArgs) show(at string, text []byte, secrets *sandbox.Secrets) Result {
+	if !isNotebook(at) {
+		return a.page(text, secrets)
+	}
+	n, ok := parseNotebook(text)
+	if !ok {
+		result := a.page(text, secrets)
+		result.Text = withNote(
+			result.Text,
+			"This is the file's own text, since it is not a valid notebook of format 4.",
+		)
+		return result
+	}
+	result := a.page(n.render(secrets), secrets)
+	if result.Outcome == run.Succeeded {
+		result.Summary = count(len(n.Cells), "cell", "cells")
+		result.Text = withNote(result.Text, "The lines are those of this view, not of the notebook's JSON. "+
+			"file_edit takes a cell's text as it is shown here.")
 	}
 	return result
 }
@@ -89,66 +121,4 @@ func checkSecretLink(name, at string) error {
 			quoted(at))
 	}
 	return nil
-}
-
-func (a readArgs) page(text []byte, secrets *sandbox.Secrets) Result {
-	if len(text) == 0 {
-		return succeeded("empty", "[The file is empty.]")
-	}
-	total := bytes.Count(text[:len(text)-1], []byte{'\n'}) + 1
-	first := max(a.StartLine, 1)
-	wanted := limitOr(a.EndLine, total, total)
-	if first > total {
-		return failed(
-			fmt.Errorf(`"start_line" is %d, but %s has %s`, first, quoted(a.Path), count(total, "line", "lines")),
-		)
-	}
-	limit := limitOr(a.MaxBytes, pageBytes, maxPageBytes)
-	var out strings.Builder
-	out.Grow(min(len(text), limit))
-	number, last := 0, first-1
-	for line := range bytes.Lines(text) {
-		number++
-		if number < first {
-			continue
-		}
-		if number == first && len(line) > limit {
-			return longLine(secrets.Mask(string(line)), first, total, limit)
-		}
-		if number > wanted || out.Len()+len(line) > limit {
-			break
-		}
-		// Edits restore the file's line ends, so the model need not see or repeat them.
-		if body, ok := bytes.CutSuffix(line, []byte("\r\n")); ok {
-			out.Write(body)
-			out.WriteByte('\n')
-		} else {
-			out.Write(line)
-		}
-		last = number
-	}
-	summary := count(last-first+1, "line", "lines")
-	switch {
-	case last < wanted:
-		return succeeded(
-			summary,
-			withNote(out.String(), "Lines %d-%d of %d, cut at %d bytes. Read on with start_line=%d.",
-				first, last, total, limit, last+1),
-		)
-	case first > 1 || last < total:
-		return succeeded(summary, withNote(out.String(), "Lines %d-%d of %d.", first, last, total))
-	}
-	return succeeded(summary, out.String())
-}
-
-func longLine(line string, number, total, limit int) Result {
-	shown := snip.Head(line, limit)
-	next := ""
-	if number < total {
-		next = fmt.Sprintf(" Read on with start_line=%d.", number+1)
-	}
-	text := withNote(shown, "Line %d of %d has %d bytes, and these are the first %d. "+
-		"Raise max_bytes (up to %d) or use grep for the rest of it.%s",
-		number, total, len(line), len(shown), maxPageBytes, next)
-	return succeeded("part of a line", text)
 }

@@ -28,7 +28,7 @@ func failed(err error) Result {
 	case errors.Is(err, context.DeadlineExceeded):
 		result.Outcome, result.Summary = run.TimedOut, "timed out"
 		result.Text = strings.TrimSuffix(result.Text, ": "+context.DeadlineExceeded.Error())
-	case errors.Is(err, fs.ErrNotExist):
+	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, workspace.ErrNotShown):
 		result.Summary = "not found"
 	}
 	return result
@@ -49,6 +49,9 @@ func pathError(name string, err error) error {
 		return fmt.Errorf(
 			"%s: %w; use a path inside the workspace, or a command for a folder that the user has granted",
 			quoted(name), err)
+	case errors.Is(err, workspace.ErrNotShown):
+		return fmt.Errorf("%s: is outside the workspace, and %w; if it is on the user's computer, "+
+			"request_access can ask for its folder", quoted(name), err)
 	case errors.Is(err, workspace.ErrFolder):
 		return fmt.Errorf("%s: %w; list_dir shows its entries", quoted(name), err)
 	case errors.Is(err, workspace.ErrTooLarge):

@@ -4,11 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"hecate/backend/core/run"
 	"hecate/backend/files/workspace"
@@ -26,53 +23,15 @@ const (
 
 const skippedSecret = "likely_secret"
 
-// pathPattern is a glob with a budget for matching it. One without a slash
-// matches a name at any depth.
-type pathPattern struct {
-	text         string
-	byName       bool
-	alternatives int
-	stars        int
-	work         int
-}
-
-func newPathPattern(argument, text string) (pathPattern, error) {
-	if len(text) > maxPatternBytes {
-		return pathPattern{}, fmt.Errorf("%q must be at most %d bytes", argument, maxPatternBytes)
-	}
-	if !doublestar.ValidatePattern(text) {
-		return pathPattern{}, fmt.Errorf("%q must be a glob such as src/**/*.{ts,tsx}; check its brackets and braces",
-			argument)
-	}
-	p := pathPattern{text: text, byName: !strings.Contains(text, "/"), alternatives: 1}
-	p.stars = strings.Count(text, "*") - strings.Count(text, "**")
-	// The matcher tries every combination of the choices in braces.
-	for _, group := range strings.Split(text, "{")[1:] {
-		p.alternatives *= strings.Count(group, ",") + 1
-		if p.alternatives > maxAlternatives {
-			return pathPattern{}, fmt.Errorf("%q must have at most %d combinations of choices in braces",
-				argument, maxAlternatives)
-		}
-	}
-	return p, nil
-}
-
-func (p *pathPattern) matches(at string) bool {
-	if p.byName {
-		at = path.Base(at)
-	}
-	p.work += p.alternatives * (len(p.text) + p.stars*len(at))
-	return !p.overBudget() && doublestar.MatchUnvalidated(p.text, at)
-}
-
-func (p *pathPattern) overBudget() bool { return p.work > maxPatternWork }
-
 // relativeTo gives a path relative to a folder that holds it.
 func relativeTo(dir, at string) string { return strings.TrimPrefix(at, workspace.Join(dir, "")) }
 
 // findings is what a search found, and what it skipped or cut.
 type findings struct {
-	lines     []string
+	lines     []string // one for each match, with any lines around it
+	unit      string   // what was found, if it is not matches
+	hint      string   // why nothing may have been found
+	ignored   []string // some of the paths that were not searched
 	limit     int
 	scanLimit string         // why the search stopped before the last file
 	skipped   map[string]int // by reason
@@ -90,8 +49,9 @@ func (f *findings) skip(reason string, n int) {
 }
 
 // noteWalk records how a walk ended, and returns its error unless that is only a limit.
-func (f *findings) noteWalk(pattern *pathPattern, unreadable int, err error) error {
-	f.skip("unreadable_folder", unreadable)
+func (f *findings) noteWalk(pattern *pathPattern, skipped workspace.Skipped, err error) error {
+	f.skip("unreadable_folder", skipped.Unreadable)
+	f.ignored = skipped.Ignored
 	switch {
 	case errors.Is(err, workspace.ErrEntryLimit):
 		f.scanLimit = "entry_limit"
@@ -113,9 +73,12 @@ func (f *findings) result() Result {
 		shown++
 	}
 	text, summary := out.String(), count(shown, "match", "matches")
+	if f.unit != "" {
+		summary = count(shown, f.unit, f.unit+"s")
+	}
 	switch {
 	case len(f.lines) == 0:
-		text, summary = "[No matches. What Git ignores is searched only when path names it.]", "no matches"
+		text, summary = f.noMatches(), "no matches"
 	case shown < min(len(f.lines), f.limit):
 		summary = "over " + summary
 		text = withNote(text, "output_truncated: only the first %d matches fit in 64 KiB. Narrow the search.", shown)
@@ -130,6 +93,21 @@ func (f *findings) result() Result {
 	result := succeeded(summary, f.noteGaps(text))
 	result.Missed = run.Missed{ScanLimit: f.scanLimit, Truncated: shown < len(f.lines), Skipped: f.skippedFiles()}
 	return result
+}
+
+func (f *findings) noMatches() string {
+	text := "No matches."
+	if f.hint != "" {
+		text += " " + f.hint
+	}
+	if len(f.ignored) > 0 {
+		var names []string
+		for _, at := range f.ignored {
+			names = append(names, quoted(at))
+		}
+		text += " What Git ignores, such as " + strings.Join(names, ", ") + ", is searched only when path names it."
+	}
+	return withNote("", "%s", text)
 }
 
 func (f *findings) skippedFiles() (total int) {

@@ -48,7 +48,7 @@ func TestNoOtherRouteShowsASecret(t *testing.T) {
 		rehearse("file_edit", edit("notes", "TOKEN=hunter3", "x")),
 	}
 	b.call(run.Succeeded, "git_diff", args{"path": "app/.env"}, "+TOKEN=hunter2")
-	b.wantText("read_file", args{"path": "app/.env"}, "TOKEN=hunter2\n")
+	b.wantText("read_file", args{"path": "app/.env"}, "1\tTOKEN=hunter2\n")
 	b.sh("git add app; ln -s app/.env AGENTS.md")
 	guidance := workspace.Guidance{Files: b.env.Files}.AtStart()[0].Text
 	for _, text := range append(texts, guidance, b.call(run.Succeeded, "git_diff", args{"staged": true}, "+more").Text) {

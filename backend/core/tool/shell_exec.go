@@ -25,6 +25,11 @@ func shellExec() Tool {
 			if strings.TrimSpace(a.Command) == "" || strings.Contains(a.Command, "\x00") {
 				return Call{}, errors.New(`"command" must not be blank or hold a NUL character`)
 			}
+			if patch, err := patchInCommand(a.Command, a.Directory); err != nil {
+				return Call{}, err
+			} else if patch != nil {
+				return bindPatch(patchArgs{Text: patch.text}, patch.dir)
+			}
 			c := command{text: a.Command, argv: sandbox.Shell(a.Command), dir: a.Directory, timeoutMS: a.TimeoutMS}
 			return c.call("shell_exec", policy.GateShell), nil
 		},

@@ -195,7 +195,7 @@ func TestArgumentErrorsNameTheField(t *testing.T) {
 func TestHarmlessMistakesInArgumentsAreAccepted(t *testing.T) {
 	b := newRig(t, files{"a": "One\ntwo\n"})
 	b.wantText("read_file", args{"path": "a", "start_line": "2", "end_line": nil, "max_bytes": 1e30, "reason": "look"},
-		"two\n[Lines 2-2 of 2.]")
+		"2\ttwo\n[Lines 2-2 of 2.]")
 	b.wantText("grep", args{"pattern": "one", "case_sensitive": "false", "path": "", "max_matches": ""}, "a:1:One\n")
 	for _, nothing := range []string{"", "null", "{}"} {
 		if _, err := bindRaw("git_status", nothing); err != nil {
@@ -306,10 +306,10 @@ func TestReadSaysWhatItLeftOutAndHowToGoOn(t *testing.T) {
 			"dir/x": "x",
 		},
 	)
-	b.wantText("read_file", args{"path": b.env.Files.Path() + "/a"}, "1\n2\n3\n4")
-	b.wantText("read_file", args{"path": "a", "start_line": 2, "end_line": 3}, "2\n3\n[Lines 2-3 of 4.]")
-	b.wantText("read_file", args{"path": "a", "max_bytes": 5},
-		"1\n2\n[Lines 1-2 of 4, cut at 5 bytes. Read on with start_line=3.]")
+	b.wantText("read_file", args{"path": b.env.Files.Path() + "/a"}, "1\t1\n2\t2\n3\t3\n4\t4")
+	b.wantText("read_file", args{"path": "a", "start_line": 2, "end_line": 3}, "2\t2\n3\t3\n[Lines 2-3 of 4.]")
+	b.wantText("read_file", args{"path": "a", "max_bytes": 9},
+		"1\t1\n2\t2\n[Lines 1-2 of 4, cut at 9 bytes. Read on with start_line=3.]")
 	b.call(run.Succeeded, "read_file", args{"path": "wide", "max_bytes": 4}, "ab\n[Line 1 of 2", "start_line=2")
 	b.call(run.Succeeded, "read_file", args{"path": "empty"}, "empty")
 	b.call(run.Errored, "read_file", args{"path": "a", "start_line": 9}, "4 lines")

@@ -8,22 +8,21 @@ import (
 	"slices"
 )
 
-// Reader reads many files, a folder at a time, into one buffer. It belongs to
-// one goroutine.
-type Reader struct {
+// folderReader reads a folder at a time, into one buffer.
+type folderReader struct {
 	root    *Root
 	folders openFolders
 	buffer  []byte
 }
 
 // Reader makes a reader, which the caller must close.
-func (r *Root) Reader() *Reader { return &Reader{root: r, folders: openFolders{top: r.files}} }
+func (r *Root) Reader() Reader { return &folderReader{root: r, folders: openFolders{top: r.files}} }
 
 // Close releases the folders that are open.
-func (r *Reader) Close() { r.folders.close() }
+func (r *folderReader) Close() { r.folders.close() }
 
 // Read gives a regular file of at most limit bytes. The next call overwrites it.
-func (r *Reader) Read(dir, name string, limit int64) (data []byte, err error) {
+func (r *folderReader) Read(dir, name string, limit int64) (data []byte, err error) {
 	folder, err := r.folders.get(dir)
 	if err != nil {
 		return nil, err
@@ -46,7 +45,7 @@ func (r *Reader) Read(dir, name string, limit int64) (data []byte, err error) {
 }
 
 // Charsets is Root.Charsets, which here looks for declarations in the folders that are open already.
-func (r *Reader) Charsets(named Charset) *Charsets {
+func (r *folderReader) Charsets(named Charset) *Charsets {
 	return newCharsets(named, func(at string) ([]byte, error) {
 		if folder, err := r.folders.get(path.Dir(at)); err == nil && folder.lacks(path.Base(at)) {
 			return nil, fs.ErrNotExist

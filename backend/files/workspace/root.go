@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
@@ -47,6 +48,7 @@ type Root struct {
 	digests sync.Map // path to cachedDigest
 	// gitConfigPaths gives the places among the working files that hold Git's hooks or settings.
 	gitConfigPaths func() []string
+	index          atomic.Pointer[git.Index] // as the last search read it
 }
 
 // Open opens a workspace. Those of the hidden folders that lie inside it can

@@ -7,67 +7,113 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"hecate/backend/files/git"
 )
 
 // MaxEntries bounds the entries that one walk looks at.
 const MaxEntries = 100_000
 
-// ErrEntryLimit means that a walk stopped at MaxEntries.
+// ErrEntryLimit means that a walk stopped at its limit.
 var ErrEntryLimit = errors.New("too many entries")
 
 const maxIgnoreBytes = 256 << 10
 
-// Walk visits start and the folders below it, each before its subfolders and
-// in order of name, until visit returns false. It follows no links, and leaves
-// out .git and whatever Git ignores, though start itself may be ignored.
-// unreadable counts the folders that could not be listed.
-func (r *Root) Walk(
-	ctx context.Context,
-	start string,
-	visit func(dir string, entries []fs.DirEntry) bool,
-) (unreadable int, err error) {
-	w := walk{root: r, visit: visit, room: MaxEntries, folders: openFolders{top: r.files}}
-	defer w.folders.close()
-	rules := r.ignoreFile(nil, ".", ".git/info/exclude")
+// A Visitor gets a folder's entries, and returns false to end the walk.
+type Visitor func(dir string, entries []fs.DirEntry) bool
+
+// Walk visits start and the folders below it, each before its subfolders and in order of name. It follows no
+// links, and leaves out .git and whatever the workspace's own ignore files cover, though start itself may be
+// ignored. It runs no program. unreadable counts the folders that could not be listed.
+func (r *Root) Walk(ctx context.Context, start string, visit Visitor) (unreadable int, err error) {
+	folders := openFolders{top: r.files}
+	defer folders.close()
+	w := walk{tree: r, list: folders.list, hidden: r.hidden, visit: visit, room: MaxEntries}
+	err = w.run(ctx, start, w.addRules(nil, ".", ".git/info/exclude"))
+	return w.Unreadable, err
+}
+
+// Skipped is what a walk left out.
+type Skipped struct {
+	Unreadable int      // folders that could not be listed
+	Ignored    []string // the first few ignored paths; a folder's ends in a slash
+}
+
+const maxIgnoredNamed = 5
+
+type walk struct {
+	tree   Tree
+	list   func(ctx context.Context, dir string, limit int) (entries []fs.DirEntry, more bool, err error)
+	hidden []string
+	visit  Visitor
+	room   int
+
+	// The next four are for a search.
+	index  *git.Index // nil outside a repository
+	prefix string     // what comes before a path when it is matched against the rules
+	// opened is the folder that was asked for by name. If the rules hide all of it, they are set aside.
+	opened  string
+	noRules bool
+
+	Skipped
+}
+
+func (w *walk) run(ctx context.Context, start string, rules ignoreRules) error {
 	if start != "." {
 		dir := "."
 		for part := range strings.SplitSeq(start, "/") {
-			rules = r.ignoreFile(rules, dir, path.Join(dir, ".gitignore"))
+			rules = w.addRules(rules, dir, path.Join(dir, ".gitignore"))
 			dir = path.Join(dir, part)
+			w.noRules = w.noRules || w.opened != "" && rules.ignores(w.prefix+dir, true)
 		}
 	}
-	err = w.folder(ctx, start, rules)
+	err := w.folder(ctx, start, rules, false)
 	if errors.Is(err, fs.SkipAll) {
-		err = nil
+		return nil
 	}
-	return w.unreadable, err
+	return err
 }
 
-type walk struct {
-	root       *Root
-	folders    openFolders
-	visit      func(string, []fs.DirEntry) bool
-	room       int
-	unreadable int
-}
-
-func (w *walk) folder(ctx context.Context, dir string, rules ignoreRules) error {
+// folder visits dir. If dir is ignored, it was entered only for the files that Git tracks in it.
+func (w *walk) folder(ctx context.Context, dir string, rules ignoreRules, ignored bool) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	entries, more, err := w.list(ctx, dir)
+	entries, more, err := w.list(ctx, dir, w.room)
 	if err != nil {
-		w.unreadable++
+		w.Unreadable++
 		return nil
 	}
 	w.room -= len(entries)
-	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".gitignore" }) {
-		rules = w.root.ignoreFile(rules, dir, Join(dir, ".gitignore"))
+	if w.opened != "" && dir != "." && hasEntry(entries, ".git") { // another repository has rules of its own
+		rules, ignored = w.addRules(nil, dir, Join(dir, ".git/info/exclude")), false
 	}
+	if hasEntry(entries, ".gitignore") {
+		rules = w.addRules(rules, dir, Join(dir, ".gitignore"))
+	}
+	covered := func(e fs.DirEntry) bool {
+		return !w.noRules && (ignored || rules.ignores(w.prefix+Join(dir, e.Name()), e.IsDir()))
+	}
+	if dir == w.opened && dir != "." {
+		w.noRules = w.noRules || !slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
+			return !strings.HasPrefix(e.Name(), ".") && !covered(e)
+		})
+	}
+	var trackedOnly []string
 	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool {
 		at := Join(dir, e.Name())
-		return ctx.Err() != nil || strings.EqualFold(e.Name(), ".git") || underAny(at, w.root.hidden) ||
-			rules.ignores(at, e.IsDir())
+		switch {
+		case ctx.Err() != nil || strings.EqualFold(e.Name(), ".git") || underAny(at, w.hidden):
+			return true
+		case !covered(e):
+			return false
+		case w.index == nil || !w.index.Tracks(at):
+			w.noteIgnored(at, e.IsDir())
+			return true
+		case e.IsDir():
+			trackedOnly = append(trackedOnly, e.Name())
+		}
+		return false
 	})
 	if err := ctx.Err(); err != nil {
 		return err
@@ -82,7 +128,7 @@ func (w *walk) folder(ctx context.Context, dir string, rules ignoreRules) error 
 	}
 	for _, e := range entries {
 		if e.IsDir() {
-			if err := w.folder(ctx, Join(dir, e.Name()), rules); err != nil {
+			if err := w.folder(ctx, Join(dir, e.Name()), rules, slices.Contains(trackedOnly, e.Name())); err != nil {
 				return err
 			}
 		}
@@ -90,8 +136,31 @@ func (w *walk) folder(ctx context.Context, dir string, rules ignoreRules) error 
 	return nil
 }
 
-func (w *walk) list(ctx context.Context, dir string) (entries []fs.DirEntry, more bool, err error) {
-	folder, err := w.folders.get(dir)
+func hasEntry(entries []fs.DirEntry, name string) bool {
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
+}
+
+func (w *walk) noteIgnored(at string, folder bool) {
+	if len(w.Ignored) == maxIgnoredNamed {
+		return
+	}
+	if folder {
+		at += "/"
+	}
+	w.Ignored = append(w.Ignored, at)
+}
+
+// addRules adds the rules of a file, which apply from dir down.
+func (w *walk) addRules(rules ignoreRules, dir, file string) ignoreRules {
+	data, err := w.tree.Read(file, maxIgnoreBytes)
+	if err != nil {
+		return rules
+	}
+	return append(slices.Clip(rules), parseIgnore(path.Join(w.prefix, dir), string(data))...)
+}
+
+func (f *openFolders) list(ctx context.Context, dir string, limit int) (entries []fs.DirEntry, more bool, err error) {
+	folder, err := f.get(dir)
 	if err != nil {
 		return nil, false, err
 	}
@@ -100,7 +169,7 @@ func (w *walk) list(ctx context.Context, dir string) (entries []fs.DirEntry, mor
 		return nil, false, err
 	}
 	defer listing.Close()
-	return readEntries(ctx, listing, w.room)
+	return readEntries(ctx, listing, limit)
 }
 
 // Join gives the path of a folder's entry. Both are clean already, so it skips the work that path.Join would do
@@ -110,13 +179,4 @@ func Join(dir, name string) string {
 		return name
 	}
 	return dir + "/" + name
-}
-
-// ignoreFile adds the rules of a file, which apply from dir down.
-func (r *Root) ignoreFile(rules ignoreRules, dir, file string) ignoreRules {
-	data, err := r.Read(file, maxIgnoreBytes)
-	if err != nil {
-		return rules
-	}
-	return append(slices.Clip(rules), parseIgnore(dir, string(data))...)
 }

@@ -32,11 +32,9 @@ func TestAWalkStopsWithinAFolder(t *testing.T) {
 }
 
 func TestAVisitorThatHasHadEnoughStillHearsOfTheEntryLimit(t *testing.T) {
-	w := walk{
-		root:  open(t, folder(t, "touch a b c")),
-		room:  2,
-		visit: func(string, []fs.DirEntry) bool { return false },
-	}
-	w.folders.top = w.root.files
-	test.Equal(t, "error", w.folder(t.Context(), ".", nil), ErrEntryLimit)
+	root := open(t, folder(t, "touch a b c"))
+	folders := openFolders{top: root.files}
+	defer folders.close()
+	w := walk{tree: root, list: folders.list, room: 2, visit: func(string, []fs.DirEntry) bool { return false }}
+	test.Equal(t, "error", w.run(t.Context(), ".", nil), ErrEntryLimit)
 }

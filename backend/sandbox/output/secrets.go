@@ -55,7 +55,10 @@ type secret struct {
 	ordinary bool
 }
 
-type secretSets struct{ all, distinctive *redact.Set }
+type secretSets struct {
+	all, distinctive *redact.Set
+	multiline        []string
+}
 
 // ordinaryWord matches a password such as "postgres".
 var ordinaryWord = regexp.MustCompile(`^(.{0,7}|[a-zA-Z]{0,11})$`)
@@ -141,6 +144,7 @@ func (s *Secrets) current() secretSets {
 			}
 		}
 		s.sets = &secretSets{all: redact.NewSet(all), distinctive: redact.NewSet(distinctive)}
+		s.sets.multiline = multiline(s.secrets)
 	}
 	return *s.sets
 }
