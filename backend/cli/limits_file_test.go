@@ -197,7 +197,7 @@ func fileCases() cases {
 		},
 		"A command's time": func(t limitCase) {
 			written := t.use("shell_exec", `{"command":"yes","timeout_ms":300}`)
-			t.says(strings.ToLower(written), "timed out")
+			t.says(written, "goes on as terminal_id=")
 		},
 		"Recorded output": func(t limitCase) {
 			r := t.shell(t.inPlace(), "yes | head -c 8M; head -c 600M /dev/zero; echo The end.")

@@ -65,6 +65,7 @@ type Terminal struct {
 	box     *Box
 	stop    context.CancelFunc
 	done    chan struct{}
+	noInput bool // it was a command, and has no console
 
 	typing sync.Mutex
 	guard  detach.Guard
@@ -114,26 +115,10 @@ func (b *Box) Open(spec TerminalSpec) (*Terminal, error) {
 	}
 	access := b.Access()
 	ctx, stop := context.WithCancel(b.life)
-	t := &Terminal{
-		console: c,
-		box:     b,
-		stop:    stop,
-		done:    make(chan struct{}),
-		changed: make(chan struct{}),
-		guard:   guard,
-		kept:    bound.Tail{Limit: min(cmp.Or(spec.Retain, defaultRetained), MaxRetained)},
-		state: TerminalState{
-			ID:        "term_" + strings.ToLower(rand.Text()[:10]),
-			Command:   spec.Title,
-			Dir:       p.Dir,
-			StartedAt: time.Now().UTC(),
-			Running:   true,
-		},
-	}
+	spec.Dir = dir
+	t := b.newTerminal(spec, stop)
+	t.console, t.guard = c, guard
 	b.addTerminal(t)
-	b.mayHaveRun.Store(true)
-	b.notifyChanged()
-	b.schedulePortCheck()
 	go func() {
 		defer b.running.Done()
 		t.run(ctx, p, access)
@@ -141,14 +126,34 @@ func (b *Box) Open(spec TerminalSpec) (*Terminal, error) {
 	return t, nil
 }
 
+func (b *Box) newTerminal(spec TerminalSpec, stop context.CancelFunc) *Terminal {
+	return &Terminal{
+		box:     b,
+		stop:    stop,
+		done:    make(chan struct{}),
+		changed: make(chan struct{}),
+		kept:    bound.Tail{Limit: min(cmp.Or(spec.Retain, defaultRetained), MaxRetained)},
+		state: TerminalState{
+			ID:        "term_" + strings.ToLower(rand.Text()[:10]),
+			Command:   spec.Title,
+			Dir:       cmp.Or(spec.Dir, b.workspace),
+			StartedAt: time.Now().UTC(),
+			Running:   true,
+		},
+	}
+}
+
 func (b *Box) addTerminal(t *Terminal) {
 	b.mu.Lock()
-	defer b.mu.Unlock()
 	if len(b.terminals) >= maxListed {
 		oldest := slices.IndexFunc(b.terminals, func(t *Terminal) bool { return !t.State().Running })
 		b.terminals = slices.Delete(b.terminals, oldest, oldest+1)
 	}
 	b.terminals = append(b.terminals, t)
+	b.mu.Unlock()
+	b.mayHaveRun.Store(true)
+	b.notifyChanged()
+	b.schedulePortCheck()
 }
 
 // Terminals lists the Box's terminals, oldest first, with those that have ended.
@@ -188,9 +193,6 @@ func (t *Terminal) run(ctx context.Context, p process.Program, access Access) {
 	var checking sync.WaitGroup
 	checking.Go(func() { t.watchOutput(ctx) })
 	result, err := t.box.runLimited(ctx, p, access, t.console.Stdout, t.console.Stdout)
-	if err != nil {
-		result = process.Outcome{Code: -1, Stopped: true}
-	}
 	t.stop()
 	checking.Wait()
 	t.console.Stdin.Close()
@@ -201,13 +203,19 @@ func (t *Terminal) run(ctx context.Context, p process.Program, access Access) {
 	}
 	t.console.Input.Close()
 	t.console.Output.Close()
+	t.finish(result.Code, result.Stopped, err)
+}
+
+// finish records the end of the program, or the failure of the sandbox.
+func (t *Terminal) finish(code int, stopped bool, err error) {
 	if err != nil {
+		code, stopped = -1, true
 		t.appendOutput([]byte("\nThe sandbox failed: " + err.Error() + "\n"))
 	}
 	t.update(func() {
 		t.state.Running = false
-		t.state.ExitCode = &result.Code
-		t.state.Stopped = result.Stopped
+		t.state.ExitCode = &code
+		t.state.Stopped = stopped
 	})
 	t.box.notifyChanged()
 	t.box.schedulePortCheck()

@@ -60,7 +60,7 @@ func (t *Terminal) Read(from int64, limit int, raw bool) TerminalOutput {
 		data = data[:len(data)-held]
 		out.Next -= int64(held)
 		last := output.PlainValid(t.kept.Last(ansi.MaxLength))
-		out.Prompting = last != "" && !strings.HasSuffix(last, "\n")
+		out.Prompting = !t.noInput && last != "" && !strings.HasSuffix(last, "\n")
 	}
 	if raw {
 		out.Output = strings.ToValidUTF8(string(data), "\uFFFD")
@@ -121,6 +121,10 @@ func (t *Terminal) Write(input string) error {
 	ended := fault.New(fault.Conflict, "The terminal has ended.").Try("Open a new one.")
 	if !t.State().Running {
 		return ended
+	}
+	if t.noInput {
+		return fault.New(fault.Conflict, "This terminal is a command that outlasted its time, and has no input.").
+			Try("Wait for it, or kill it and start it again in a terminal.")
 	}
 	if err := t.console.CheckLength(input); err != nil {
 		return err

@@ -92,7 +92,9 @@ func (d *dispatcher) dispatch(ctx context.Context, call *run.Call, b bound, verd
 	if b.Briefs != nil {
 		result, err = d.subagents.delegate(ctx, call, b, step == nil || step.Covered())
 	} else {
-		result = d.runGuarded(ctx, call, b, d.env(ctx, call), verdict.NeedsCheckpoint())
+		env := d.env(ctx, call)
+		env.KeepsSlowCommands = d.Run.Kind == run.AgentLoop
+		result = d.runGuarded(ctx, call, b, env, verdict.NeedsCheckpoint())
 	}
 	end := ended(ref, d.mask(result, b), began)
 	if step != nil {

@@ -136,13 +136,19 @@ func (s *stream) end() (truncated bool) {
 	return truncated
 }
 
-// finish must follow the last write.
-func (c *capture) finish(code int) {
+// stopRecording must follow the last write. It reports whether the journal lacks some of the output.
+func (c *capture) stopRecording() (truncated bool) {
 	close(c.stop)
 	c.flusher.Wait()
 	outCut, errCut := c.stdout.end(), c.stderr.end()
+	return outCut || errCut
+}
+
+// finish is stopRecording for a command that has exited.
+func (c *capture) finish(code int) {
+	truncated := c.stopRecording()
 	c.env.Record(&run.ShellExited{CallID: c.env.CallID, ExitCode: code,
-		StdoutBytes: c.stdout.total, StderrBytes: c.stderr.total, Truncated: outCut || errCut})
+		StdoutBytes: c.stdout.total, StderrBytes: c.stderr.total, Truncated: truncated})
 }
 
 // forModel gives each stream half of the room, and what one leaves to the other.

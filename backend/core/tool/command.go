@@ -104,14 +104,19 @@ func (c command) run(ctx context.Context, env *Env) Result {
 	current := unchangedFiles(env)
 	out := startCapture(env)
 	began := time.Now()
-	exit, err := box.Run(ctx,
+	exit, kept, err := c.runIn(ctx, env, box,
 		sandbox.Command{Argv: argv, Dir: dir, Timeout: timeout, Stdout: out.stdout, Stderr: out.stderr})
-	if err != nil {
+	if err != nil || kept != nil {
 		exit.Code = -1
 	}
-	out.finish(exit.Code)
-
-	result := exitResult(exit, err, timeout)
+	var result Result
+	if kept != nil {
+		out.stopRecording()
+		result = keptResult(kept, timeout)
+	} else {
+		out.finish(exit.Code)
+		result = exitResult(exit, err, timeout)
+	}
 	result.Text += out.forModel()
 	result.Seen = changedFiles(env, current)
 	// A command that succeeds may well print an error's words, as grep does.
@@ -121,6 +126,26 @@ func (c command) run(ctx context.Context, env *Env) Result {
 	}
 	report := box.Review(dir, errorText, time.Since(began))
 	return withReport(result, env, explainGitRefusal(report, out.stdout.last.String(), exit.Code))
+}
+
+// runIn gives a terminal if the command goes on as one.
+func (c command) runIn(
+	ctx context.Context,
+	env *Env,
+	box *sandbox.Box,
+	program sandbox.Command,
+) (sandbox.Exit, *sandbox.Terminal, error) {
+	if env.KeepsSlowCommands {
+		return box.RunOrKeep(ctx, program, c.text)
+	}
+	exit, err := box.Run(ctx, program)
+	return exit, nil, err
+}
+
+func keptResult(t *sandbox.Terminal, timeout time.Duration) Result {
+	return succeeded("still running, as a terminal", fmt.Sprintf(
+		"The command has not finished after %s, and goes on as terminal_id=%s. terminal_wait gives its exit status "+
+			"and its further output, and terminal_kill ends it. So far:", timeout, t.State().ID))
 }
 
 // recordStart journals the command, and gives the arguments to run it with.

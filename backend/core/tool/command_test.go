@@ -231,3 +231,19 @@ func TestTheRecordOfACompactedCommandHidesSecretsButNoCode(t *testing.T) {
 		}
 	}
 }
+
+func TestSlowCommandsAreKeptOnlyWhileThereIsRoomForATerminal(t *testing.T) {
+	b := newRig(t, nil)
+	b.env.KeepsSlowCommands = true
+	slow := args{"command": "sleep 600", "timeout_ms": 1}
+	for range sandbox.MaxTerminals {
+		b.call(run.Succeeded, "shell_exec", slow, "terminal_id=")
+	}
+	b.call(run.TimedOut, "shell_exec", slow, "was ended")
+	box, _ := b.env.Sandbox(t.Context())
+	box.Terminals()[0].Kill()
+	if state := box.Terminals()[0].State(); state.Running || !state.Stopped {
+		t.Errorf("a killed command is %+v", state)
+	}
+	b.call(run.Succeeded, "shell_exec", slow, "terminal_id=")
+}

@@ -35,7 +35,8 @@ type notebookFile struct {
 
 func openNotebook(text string) (f notebookFile, ok bool) {
 	f.text = text
-	if f.notebook, ok = parseNotebook([]byte(text)); !ok { // which also bounds the depth for the parser below
+	f.notebook, ok = parseNotebook([]byte(text)) // which also bounds the depth for the parser below
+	if !ok {
 		return f, false
 	}
 	root, err := hujson.Parse([]byte(text))

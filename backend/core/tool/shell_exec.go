@@ -10,8 +10,8 @@ import (
 
 type shellArgs struct {
 	Command   string `json:"command"`
-	Directory string `json:"working_directory,omitempty" doc:"Relative to the workspace. Default: the workspace itself."`
-	TimeoutMS int    `json:"timeout_ms,omitempty" doc:"A time limit for a slow command, up to an hour."`
+	Directory string `json:"working_directory,omitempty" doc:"Default: the workspace."`
+	TimeoutMS int    `json:"timeout_ms,omitempty" doc:"How long to wait, up to an hour. The command then goes on as a terminal."`
 }
 
 func shellExec() Tool {

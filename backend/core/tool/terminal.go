@@ -17,7 +17,7 @@ import (
 const (
 	defaultTerminalBytes = 8192
 	defaultWaitMS        = 10_000
-	maxWaitMS            = 60_000
+	maxWaitMS            = 3_600_000
 	// After a start or some input, a call waits until the program's output pauses.
 	// That saves the model a call, and the user an approval.
 	outputPause   = 300 * time.Millisecond
@@ -70,7 +70,7 @@ func Terminals() []Tool {
 		}),
 		New(Spec[terminalWaitArgs]{
 			Name:      "terminal_wait",
-			About:     "Wait up to 60 s for a terminal to exit.",
+			About:     "Wait for a terminal to exit: 10 s, or up to an hour.",
 			MinEffect: policy.Execute,
 			Bind:      bindTerminalWait,
 		}),

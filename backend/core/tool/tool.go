@@ -84,9 +84,11 @@ type Env struct {
 	// that would now do something else must not run.
 	Approved *run.Preview
 	// Sandbox gives the run's sandbox, starting it on first use.
-	Sandbox   func(context.Context) (*sandbox.Box, error)
-	Timeout   time.Duration // for a command that asks for none
-	MaxOutput int64         // bytes kept of a command's output
+	Sandbox func(context.Context) (*sandbox.Box, error)
+	Timeout time.Duration // for a command that asks for none
+	// KeepsSlowCommands has a command that outlasts its time go on as a terminal, for a model to wait for.
+	KeepsSlowCommands bool
+	MaxOutput         int64 // bytes kept of a command's output
 	// Record adds a fact to the journal soon, and before the call's result. It
 	// is safe for concurrent use and does not wait for the disk.
 	Record func(run.Fact)
