@@ -16,6 +16,7 @@ require (
 	github.com/danielgtaylor/huma/v2 v2.40.0
 	github.com/ebitengine/purego v0.11.3
 	github.com/editorconfig/editorconfig-core-go/v2 v2.7.0
+	github.com/evanw/esbuild v0.28.2
 	github.com/fsnotify/fsnotify v1.10.1
 	github.com/go-ole/go-ole v1.3.0
 	github.com/godbus/dbus/v5 v5.2.2

@@ -20,6 +20,7 @@ import (
 	"hecate/backend/sandbox/hostpath"
 	"hecate/backend/sandbox/loopback"
 	"hecate/backend/sandbox/packages"
+	"hecate/backend/sandbox/parser"
 	"hecate/backend/sandbox/probes"
 	"hecate/backend/sandbox/process"
 	"hecate/backend/sandbox/scratch"
@@ -35,6 +36,7 @@ const sandboxExec = "/usr/bin/sandbox-exec"
 func BecomeHelper() {
 	signer.BecomeClient()
 	fileserver.Main()
+	parser.Main()
 	probes.Main()
 }
 

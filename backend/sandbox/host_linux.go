@@ -18,6 +18,7 @@ import (
 	"hecate/backend/sandbox/helper"
 	"hecate/backend/sandbox/loopback"
 	"hecate/backend/sandbox/packages"
+	"hecate/backend/sandbox/parser"
 	"hecate/backend/sandbox/probes"
 	"hecate/backend/sandbox/process"
 	"hecate/backend/sandbox/scratch"
@@ -51,6 +52,7 @@ func BecomeHelper() {
 	signer.BecomeClient()
 	helper.Main()
 	fileserver.Main()
+	parser.Main()
 	probes.Main()
 }
 

@@ -3,12 +3,16 @@ package sandbox
 import (
 	"context"
 
+	"hecate/backend/sandbox/parser"
 	"hecate/backend/sandbox/probes"
 )
 
 // BecomeHelper must be the first call in main and in TestMain. It never
-// returns in a process that was started as a probe.
-func BecomeHelper() { probes.Main() }
+// returns in a process that was started as a parser or a probe.
+func BecomeHelper() {
+	parser.Main()
+	probes.Main()
+}
 
 // chosenIsolation is always none.
 func chosenIsolation() Isolation {

@@ -251,7 +251,7 @@ func (s changeSet) run(ctx context.Context, env *Env) Result {
 			return failed(err)
 		}
 	}
-	return s.report(env, drafts)
+	return noteSyntax(ctx, env, drafts, s.report(env, drafts))
 }
 
 func checkApproved(changes []run.FileChange, approved *run.Preview) error {

@@ -142,6 +142,10 @@ func (c *querySandbox) start(
 	stdin *os.File,
 	stderr io.Writer,
 ) *process {
+	return c.startCommand(ctx, append([]string{program.command()}, args...), stdin, stderr)
+}
+
+func (c *querySandbox) startCommand(ctx context.Context, argv []string, stdin *os.File, stderr io.Writer) *process {
 	ctx, cancel := context.WithCancel(ctx)
 	output, stdout := io.Pipe()
 	p := &process{output: output, cancel: cancel, done: make(chan struct{})}
@@ -150,7 +154,7 @@ func (c *querySandbox) start(
 		defer close(p.done)
 		defer stdout.Close()
 		defer stdin.Close()
-		p.exit, p.err = c.box.Pipe(ctx, sandbox.Piped{Argv: append([]string{program.command()}, args...),
+		p.exit, p.err = c.box.Pipe(ctx, sandbox.Piped{Argv: argv,
 			Dir: c.neutral, Env: c.env, Stdin: stdin, Stdout: stdout, Stderr: stderr})
 	}()
 	return p

@@ -44,7 +44,8 @@ type Root struct {
 	files   *os.Root
 	path    string
 	alias   string   // the folder as it was named, before links were resolved
-	hidden  []string // relative
+	private []string // as they were given
+	hidden  []string // those inside the workspace, relative to it
 	digests sync.Map // path to cachedDigest
 	// gitConfigPaths gives the places among the working files that hold Git's hooks or settings.
 	gitConfigPaths func() []string
@@ -54,7 +55,7 @@ type Root struct {
 // Open opens a workspace. Those of the hidden folders that lie inside it can
 // be neither read nor written.
 func Open(dir string, hidden ...string) (*Root, error) {
-	r := &Root{alias: filepath.Clean(dir)}
+	r := &Root{alias: filepath.Clean(dir), private: hidden}
 	var err error
 	if r.path, err = realPath(dir); err == nil {
 		r.files, err = os.OpenRoot(r.path)
@@ -70,6 +71,9 @@ func Open(dir string, hidden ...string) (*Root, error) {
 
 // Path is the workspace's absolute path, with links resolved.
 func (r *Root) Path() string { return r.path }
+
+// Private gives the folders that Open was told to hide, for a sandbox to hide too.
+func (r *Root) Private() []string { return r.private }
 
 // Close releases the folder.
 func (r *Root) Close() error { return r.files.Close() }
