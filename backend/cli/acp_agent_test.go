@@ -85,6 +85,9 @@ func TestAnEditorApprovesAnEditAndLoadsItsSessionAgain(t *testing.T) {
 	test.Must(e.agent.SetSessionConfigOption(t.Context(), acp.SetSessionConfigOptionRequest{
 		ValueId: &acp.SetSessionConfigOptionValueId{SessionId: id, ConfigId: "model", Value: "mock/other"},
 	}))
+	test.Must(e.agent.SetSessionConfigOption(t.Context(), acp.SetSessionConfigOptionRequest{
+		ValueId: &acp.SetSessionConfigOptionValueId{SessionId: id, ConfigId: "reasoning_effort", Value: "xhigh"},
+	}))
 	e.quit()
 
 	e = m.editor()
@@ -95,8 +98,9 @@ func TestAnEditorApprovesAnEditAndLoadsItsSessionAgain(t *testing.T) {
 	}
 	e.load(id)
 	e.saw(`"text":"write a.txt`, `"newText":"new\n"`, `"text":"Done."`, "bad key", `"currentValue":"mock/other"`,
-		`"currentModeId":"auto"`)
+		`"currentValue":"xhigh"`, `"currentModeId":"auto"`)
 	e.ends(e.prompt(id, "write b.txt"), "end_turn")
+	test.Has(t, m.model.Latest().Body, `"reasoning_effort":"xhigh"`)
 	if last := m.model.Latest(); last.Model != "other" || !strings.Contains(last.Body, "not saved yet") ||
 		m.read("b.txt") != "new\n" ||
 		m.read("one.txt") != "" {

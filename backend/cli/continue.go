@@ -32,7 +32,7 @@ func (p *program) continueTask(ctx context.Context, link *host.Link, taskID stri
 	path := client.RunPath(task.ID, task.LatestRunID)
 	terms := engine.Overrides{
 		Budget: spec.Budget,
-		Choice: run.Choice{RequestedProvider: spec.Provider, RequestedModel: spec.Model},
+		Choice: spec.Choice(),
 	}
 	switch {
 	case spec.Prompt == "" && (task.Status.Live() || task.LatestRunID == ""):

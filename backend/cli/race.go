@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -54,6 +55,7 @@ func (p *program) raceCommand() *cobra.Command {
 		f.Contestants = append(f.Contestants, race.Entrant{Provider: provider, Model: model})
 		return nil
 	})
+	flags.Func("effort", "how hard the --model before it thinks, as a `level` such as low or high", f.setEffort)
 	flags.Func("agent", "enter the external agent with this `id`; repeat it for more", func(id string) error {
 		f.Contestants = append(f.Contestants, race.Entrant{AgentID: id})
 		return nil
@@ -88,6 +90,15 @@ func (p *program) raceCommand() *cobra.Command {
 		}),
 	})
 	return cmd
+}
+
+func (f *raceFlags) setEffort(level string) error {
+	last := len(f.Contestants) - 1
+	if last < 0 || f.Contestants[last].Model == "" {
+		return errors.New("it must follow the --model that it is for")
+	}
+	f.Contestants[last].Effort = level
+	return nil
 }
 
 func racePath(id string) string { return "/races/" + url.PathEscape(id) }

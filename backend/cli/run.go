@@ -16,6 +16,7 @@ import (
 	"hecate/backend/core/policy"
 	"hecate/backend/core/run"
 	"hecate/backend/host"
+	"hecate/backend/platform/effort"
 	"hecate/backend/platform/fault"
 )
 
@@ -83,6 +84,7 @@ func (f *runFlags) add(cmd *cobra.Command) {
 	flags.BoolVar(&f.qa, "qa", false, "write a report on a read-only copy")
 	flags.StringVar(&f.spec.Provider, "provider", "", "the provider's id (needs --model)")
 	flags.StringVarP(&f.spec.Model, "model", "m", "", "the model, instead of the default one")
+	flags.StringVar(&f.spec.Effort, "effort", "", "how hard the model thinks: "+strings.Join(effort.Levels, ", "))
 	flags.StringVar(&f.spec.PresetID, "preset", "", "the id of a work policy")
 	flags.StringVar(&f.budget, "budget", "", "the cost ceiling in dollars, such as 0.50")
 	flags.IntVar(&f.spec.MaxModelCalls, "max-model-calls", 0,
@@ -117,7 +119,7 @@ func (f *runFlags) check(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 || f.resume {
 			return errors.New("--attach only follows a run; to send a prompt, use --continue")
 		}
-		fixed = append(fixed, "dir", "provider", "model", "budget")
+		fixed = append(fixed, "dir", "provider", "model", "effort", "budget")
 	}
 	for _, name := range fixed {
 		if cmd.Flags().Changed(name) {

@@ -109,3 +109,18 @@ func TestTheSampleRunsAtTheTerminal(t *testing.T) {
 	m.hecate("", "run", "--sample", "--auto").wants(t, 2, "--sample takes no prompt")
 	m.hecate("y\ny\ny\n", "run", "--sample", "--answers").wants(t, 0, "all four tests pass")
 }
+
+func TestEffortIsChosenAtTheTerminal(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, mock.Script())
+	m.hecate("", "run", "--effort", "hard", "Think.").wants(t, exitUsage, "low, medium, high")
+	m.hecate("", "run", "--effort", "high", "Think.").wants(t, 0)
+	test.Has(t, m.model.Latest().Body, `"reasoning_effort":"high"`)
+	m.hecate("", "run", "--continue", "--effort", "low", "Again.").wants(t, 0)
+	test.Has(t, m.model.Latest().Body, `"reasoning_effort":"low"`)
+
+	m.hecate("", "race", "--effort", "max", "-m", "mock/coder", "Think.").wants(t, exitUsage, "must follow")
+	m.hecate("", "race", "-m", "mock/coder", "--effort", "max", "-m", "mock/coder", "Think.").wants(t, 0, "coder max")
+	requests := m.model.Requests()
+	test.Equal(t, "efforts sent", strings.Count(requests[2].Body+requests[3].Body, `"reasoning_effort":"max"`), 1)
+}

@@ -30,5 +30,9 @@ func TestACommandThatOutlastsItsTimeGoesOnAsATerminal(t *testing.T) {
 
 func TestACommandThatNoModelCanWaitForIsEndedAtItsTime(t *testing.T) {
 	r := newRig(t, mock.Script(), "HECATE_TASK_APPROVAL_POLICIES=")
-	r.WantStatus(r.Do(run.Spec{Kind: run.Shell, ShellCommand: untilReleased, TimeoutMS: 1}), run.StatusFailed, "timed out")
+	r.WantStatus(
+		r.Do(run.Spec{Kind: run.Shell, ShellCommand: untilReleased, TimeoutMS: 1}),
+		run.StatusFailed,
+		"timed out",
+	)
 }

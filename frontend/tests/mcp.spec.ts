@@ -31,7 +31,9 @@ test("a server is imported, mended, trimmed, picked and called", async ({ page, 
   await hecate.connect();
   await page.goto(`${hecate.url}/#/settings/mcp`);
   await button(page, "Import").click();
-  await field(page, "JSON or TOML").fill(`{"mcpServers": { // mine\n"notes": {"command": "node", "args": ["${script}"],},}}`);
+  await field(page, "JSON or TOML").fill(
+    `{"mcpServers": { // mine\n"notes": {"command": "node", "args": ["${script}"],},}}`,
+  );
   await button(page, "Import 1 server").click();
   const notes = row(page, "notes");
   await button(notes, "Test").click();

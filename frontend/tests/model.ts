@@ -32,10 +32,13 @@ export class Model {
   key = "";
   readonly name = "mock-coder";
   /** What it lists. */
-  models: { id: string; context_length?: number }[] = [{ id: this.name }, { id: "mock-small" }];
+  models: { id: string; context_length?: number; supported_parameters?: string[] }[] = [
+    { id: this.name },
+    { id: "mock-small" },
+  ];
   /** The headers of the last request. */
   headers: IncomingMessage["headers"] = {};
-  readonly requests: { model: string; messages: { role: string; content: string }[] }[] = [];
+  readonly requests: { model: string; reasoning_effort?: string; messages: { role: string; content: string }[] }[] = [];
   /** Takes the place of the script, where several conversations go on at once. */
   decide?: (request: Model["requests"][number]) => Reply;
   private readonly replies: Reply[] = [];

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expectAccessible } from "./axe";
 import { expect, test, withoutSandbox } from "./hecate";
 import { approval, button, chooseAction, conversation, dialog, field, clickLink, row } from "./locators";
+import { shell } from "./model";
 
 test.beforeEach(({ hecate }) => hecate.connect());
 
@@ -209,4 +210,22 @@ test("a registry's login is shared in one answer, and stays masked", async ({ pa
   await button(page, "Always for this folder").click();
   await expect(conversation(page)).toContainText("The login is there.");
   expect(model.lastMessage).toContain("_authToken=[secret:registry_login]");
+});
+
+test("a limit that is changed in Settings stops the next command", async ({ page, hecate, model }) => {
+  const write = shell("yes | head -c 24M > $TMPDIR/big && sleep 15");
+  model.script(write, { say: "It did not fit." });
+  await page.goto(`${hecate.url}/#/settings/sandbox`);
+  const limit = field(page, "Temporary files, in MiB");
+  await limit.fill("1");
+  await limit.press("Enter");
+  await expect(page.getByRole("alert")).toContainText("from 16");
+  await limit.fill("16");
+  await limit.press("Enter");
+  await expect(page.getByText("Saved", { exact: true })).toBeVisible();
+
+  await page.goto(await hecate.startTask({ prompt: "Write a large file", approval_mode: "auto" }));
+  await expect(conversation(page)).toContainText("It did not fit.");
+  await expect(conversation(page)).toContainText("limit of 16 MiB of temporary files");
+  expect(model.lastMessage).toContain("limit of 16 MiB of temporary files");
 });

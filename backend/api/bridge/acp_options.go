@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"hecate/backend/core/run"
 	"hecate/backend/feature/chat"
 	"hecate/backend/model/gateway"
+	"hecate/backend/platform/effort"
 	"hecate/backend/platform/fault"
 )
 
@@ -30,8 +32,10 @@ func modeState(chat run.Chat) *acp.SessionModeState {
 }
 
 const (
-	modeOption  = "mode"
-	modelOption = "model"
+	modeOption    = "mode"
+	modelOption   = "model"
+	effortOption  = "reasoning_effort"
+	defaultEffort = "default"
 	// defaultModel leaves the choice to Settings. Every other value is a provider's id, a slash and a model.
 	defaultModel = "default"
 	// providerTimeout keeps a provider that does not answer from holding a session up.
@@ -64,7 +68,25 @@ func (a *agent) options(ctx context.Context, chat run.Chat) []acp.SessionConfigO
 			modeChoices,
 		),
 		selector(modelOption, "Model", acp.SessionConfigOptionCategoryModel, current, models),
+		effortSelector(chat),
 	}
+}
+
+var effortNames = map[string]string{
+	"none": "Off", "minimal": "Minimal", "low": "Low", "medium": "Medium", "high": "High", "xhigh": "Extra high",
+	"max": "Max",
+}
+
+func effortSelector(chat run.Chat) acp.SessionConfigOption {
+	choices := acp.SessionConfigSelectOptionsUngrouped{
+		{Value: defaultEffort, Name: "Default effort", Description: new("As in Hecate's Settings")},
+	}
+	for _, level := range effort.Levels {
+		choices = append(choices,
+			acp.SessionConfigSelectOption{Value: acp.SessionConfigValueId(level), Name: effortNames[level]})
+	}
+	current := acp.SessionConfigValueId(cmp.Or(chat.Effort, defaultEffort))
+	return selector(effortOption, "Effort", acp.SessionConfigOptionCategoryThoughtLevel, current, choices)
 }
 
 func selector(
@@ -162,6 +184,10 @@ func (a *agent) setOption(
 		return a.configure(ctx, id, chat.SessionSettings{ApprovalMode: policy.Mode(value)})
 	case option == modelOption && value == defaultModel:
 		return a.configure(ctx, id, chat.SessionSettings{Provider: new(""), Model: new("")})
+	case option == effortOption && value == defaultEffort:
+		return a.configure(ctx, id, chat.SessionSettings{Effort: new("")})
+	case option == effortOption && slices.Contains(effort.Levels, value):
+		return a.configure(ctx, id, chat.SessionSettings{Effort: &value})
 	case option == modelOption && named:
 		return a.configure(ctx, id, chat.SessionSettings{Provider: &provider, Model: &model})
 	}

@@ -77,6 +77,7 @@ func hasDefaultRights(task run.Task) bool {
 		Priority:         task.Priority,
 		Provider:         task.Provider,
 		Model:            task.Model,
+		Effort:           task.Effort,
 		Budget:           task.Budget,
 		MaxModelCalls:    task.MaxModelCalls,
 		PresetID:         task.PresetID,

@@ -145,8 +145,7 @@ func (m *modelCaller) compact(ctx context.Context, c *compaction) error {
 		System:   []llm.Message{{Role: llm.System, Content: summaryRole}},
 		Messages: []llm.Message{{Role: llm.User, Content: record + "\n\n" + fmt.Sprintf(summaryTask, c.summary/2)}},
 	}
-	response, err := m.complete(ctx, request, nil, nil,
-		func(f *run.ModelStarted) run.Fact { return (*run.Compacting)(f) })
+	response, err := m.summarise(ctx, request, c.summary)
 	if fault.Is(err, fault.Overflow) || errors.Is(err, store.ErrReserved) {
 		return nil // the next plan is smaller, or comes when there is money for it
 	} else if err != nil {
@@ -168,6 +167,25 @@ func (m *modelCaller) compact(ctx context.Context, c *compaction) error {
 	}
 	m.mustCompact = false
 	return nil
+}
+
+// summarise asks the cheaper model if the whole request fits its window. The run's own model takes over if that fails.
+func (m *modelCaller) summarise(ctx context.Context, request *llm.Request, answerTokens int64) (llm.Response, error) {
+	intent := func(f *run.ModelStarted) run.Fact { return (*run.Compacting)(f) }
+	route, facts, ok := m.Gateway.CheaperRoute(ctx, m.route, m.Task.Budget > 0)
+	if !ok || m.outage.Tries > 0 {
+		return m.complete(ctx, request, nil, nil, intent)
+	}
+	cheaper := &modelCaller{execution: m.execution, catalog: m.catalog, route: route, request: m.request, pool: m.pool}
+	if facts.Capabilities.Window == 0 || request.Estimate()+answerTokens <= cheaper.window(ctx) {
+		response, err := cheaper.complete(ctx, request, nil, nil, intent)
+		m.wanted = cheaper.wanted
+		if err == nil || ctx.Err() != nil || errors.Is(err, store.ErrReserved) {
+			return response, err
+		}
+		m.Stage(&run.Noticed{Text: "The cheaper model wrote no summary, so " + m.route.Model + " does. " + err.Error()})
+	}
+	return m.complete(ctx, request, nil, nil, intent)
 }
 
 // transcript writes messages as text of at most limit bytes. The longest parts

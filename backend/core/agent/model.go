@@ -53,6 +53,8 @@ func (m *modelCaller) askModel(ctx context.Context) error {
 	} else if plan != nil {
 		return m.compact(ctx, plan)
 	}
+	m.request.Effort = cmp.Or(m.Run.Effort, m.Config.Settings().ReasoningEffort, gateway.RecommendedEffort)
+	m.request.CacheKey = cmp.Or(m.Task.FirstTaskID, m.Task.ID)
 	index := m.state.ModelCalls + 1
 	draft := &draft{store: m.Store, runID: m.Run.ID, index: index}
 	response, err := m.complete(ctx, m.request, added, draft, func(f *run.ModelStarted) run.Fact { return f })
@@ -91,6 +93,7 @@ func (m *modelCaller) complete(
 				ProviderKind:  route.Kind,
 				Model:         route.Model,
 				Reason:        route.Reason,
+				Effort:        route.Effort,
 				TokenEstimate: request.Estimate(),
 				Window:        m.knownWindow(ctx),
 				Reserved:      reserved,

@@ -18,7 +18,7 @@ func (m *modelCaller) chooseRoute(ctx context.Context) (gateway.Route, error) {
 		if route, ok := m.Gateway.RestoreRoute(awaited.Provider, awaited.Model, awaited.RouteReason, named); ok {
 			return route, nil
 		}
-	} else if last := m.state.LastRequest; last != nil && m.state.ModelCalls > 0 {
+	} else if last := m.state.OwnRequest; last != nil && m.state.ModelCalls > 0 {
 		if route, ok := m.Gateway.RestoreRoute(last.Provider, last.Model, last.Reason, named); ok {
 			return route, nil
 		}

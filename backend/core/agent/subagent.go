@@ -8,6 +8,7 @@ import (
 	"hecate/backend/core/policy"
 	"hecate/backend/core/run"
 	"hecate/backend/core/tool"
+	"hecate/backend/model/gateway"
 	"hecate/backend/platform/fault"
 )
 
@@ -40,7 +41,7 @@ func (d *delegator) delegate(ctx context.Context, call *run.Call, b bound, cover
 		ids, err = d.Subagents.Start(ctx, SubagentRequest{
 			CallID:     call.ID,
 			Briefs:     b.Briefs,
-			Choice:     d.choice(),
+			Choice:     d.choice(ctx),
 			Write:      b.Policy.Effect == policy.Execute,
 			Covered:    covered,
 			BudgetLeft: d.Task.Budget - d.spent(),
@@ -84,12 +85,18 @@ func (d *delegator) delegate(ctx context.Context, call *run.Call, b bound, cover
 	return d.gather(reading, b, children)
 }
 
-// choice keeps subagents with the model that asked for them.
-func (d *delegator) choice() run.Choice {
-	if last := d.state.LastRequest; last != nil && d.state.ModelCalls > 0 {
-		return run.Choice{RequestedProvider: last.Provider, RequestedModel: last.Model}
+// choice gives subagents the cheaper model if there is one that they can use, or else the one that asked for them.
+func (d *delegator) choice(ctx context.Context) run.Choice {
+	last := d.state.OwnRequest
+	if last == nil || d.state.ModelCalls == 0 {
+		return d.Run.Choice
 	}
-	return d.Run.Choice
+	route := gateway.Route{Provider: last.Provider, Kind: last.ProviderKind, Model: last.Model}
+	cheaper, facts, ok := d.Gateway.CheaperRoute(ctx, route, d.Task.Budget > 0)
+	if ok && facts.Capabilities.Tools != "none" {
+		route = cheaper
+	}
+	return run.Choice{RequestedProvider: route.Provider, RequestedModel: route.Model, Effort: d.Run.Effort}
 }
 
 func (d *delegator) gather(ctx context.Context, b bound, children []run.Run) (tool.Result, error) {

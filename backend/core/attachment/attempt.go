@@ -100,7 +100,7 @@ func (a *attempt) text(ctx context.Context, ref string) (string, error) {
 
 // excerptBudget allows one byte for every four tokens of the context window.
 func (a *attempt) excerptBudget() int {
-	if asked := a.state.LastRequest; asked != nil && asked.Provider != "" && a.state.ModelCalls > 0 {
+	if asked := a.state.OwnRequest; asked != nil && asked.Provider != "" && a.state.ModelCalls > 0 {
 		a.noteWindow(asked.Window)
 	}
 	return int(min(cmp.Or(a.window/4, maxRequestText), maxRequestText))

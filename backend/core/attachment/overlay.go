@@ -108,7 +108,7 @@ func (b *overlayBuilder) addFiles(ctx context.Context, message *llm.Message, ids
 			message.Content += fmt.Sprintf("\n[%q is left out: %s. If you need it, ask the user to attach it again.]",
 				f.Filename, why)
 			// For an older file the user is told only once, when they change provider.
-			if last := b.state.LastRequest; current ||
+			if last := b.state.OwnRequest; current ||
 				(!b.mayReceive(f) && last != nil && last.Provider != b.to.Provider) {
 				b.Notices = append(b.Notices,
 					fmt.Sprintf("The model was not given %q: %s. Attach it again if it is needed.", f.Filename, why))

@@ -12,6 +12,7 @@ import (
 
 	"hecate/backend/core/run"
 	"hecate/backend/files/workspace"
+	"hecate/backend/platform/effort"
 	"hecate/backend/platform/fault"
 )
 
@@ -110,14 +111,17 @@ func (e *Engine) begin(task run.Task, started run.Run) {
 // choice is the model that the request names, or else the one that the conversation or the task has.
 func (r Request) choice() run.Choice {
 	if r.From != nil && !r.TaskModel {
-		return cmp.Or(r.Choice, r.From.Choice)
+		return r.Choice.Or(r.From.Choice)
 	}
-	return cmp.Or(r.Choice, r.Task.Choice())
+	return r.Choice.Or(r.Task.Choice())
 }
 
 func (e *Engine) checkRequest(ctx context.Context, request Request) error {
 	if request.Budget < 0 {
 		return fault.Invalidf("budget_micros_usd cannot be negative.")
+	}
+	if err := effort.Check(request.Effort); err != nil {
+		return err
 	}
 	if request.From != nil && request.Task.Traits().FixedCopy {
 		if err := e.checkFixedCopy(ctx, request.Task, *request.From); err != nil {

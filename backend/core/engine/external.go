@@ -36,6 +36,8 @@ func limitExternal(task *run.Task, preset *run.Preset) error {
 		return refuse("a work policy")
 	case task.Provider != "" || task.Model != "":
 		return refuse("one of Hecate's models")
+	case task.Effort != "":
+		return refuse("a reasoning_effort")
 	}
 	return acp.CheckPrompt(task.Prompt)
 }

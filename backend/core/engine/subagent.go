@@ -65,7 +65,7 @@ func subagentOf(parent run.Task, r run.Run, h agent.SubagentRequest) run.Task {
 	task.MCPServers, task.BrowserAllowed, task.BrowserInteractions, task.BrowserOrigins = nil, false, false, nil
 	task.CheckCommand, task.CheckRounds, task.CheckOnce, task.WorkItemID, task.AssignmentID = "", 0, false, "", ""
 	task.OriginKind, task.OriginID, task.FirstTaskID = run.OriginSubagent, parent.ID, ""
-	task.Provider, task.Model = h.RequestedProvider, h.RequestedModel
+	task.Provider, task.Model, task.Effort = h.RequestedProvider, h.RequestedModel, h.Effort
 	if task.Budget > 0 && task.Pool == "" { // the parent spends nothing while it waits
 		task.Pool, task.Budget = run.NewID("pool"), h.BudgetLeft
 	}

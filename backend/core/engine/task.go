@@ -10,6 +10,7 @@ import (
 	"hecate/backend/core/policy"
 	"hecate/backend/core/run"
 	"hecate/backend/platform/config"
+	"hecate/backend/platform/effort"
 	"hecate/backend/platform/fault"
 )
 
@@ -108,6 +109,9 @@ func checkSpec(s run.Spec) error {
 		)
 	}
 	if err := config.CheckPromptLength("system prompt", s.SystemPrompt); err != nil {
+		return err
+	}
+	if err := effort.Check(s.Effort); err != nil {
 		return err
 	}
 	return fault.CheckChoices(

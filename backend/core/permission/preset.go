@@ -13,6 +13,7 @@ import (
 	"hecate/backend/core/store"
 	"hecate/backend/external/browser"
 	"hecate/backend/platform/config"
+	"hecate/backend/platform/effort"
 	"hecate/backend/platform/fault"
 )
 
@@ -179,6 +180,9 @@ func NormalizePreset(p run.Preset) (run.Preset, error) {
 	if err := config.CheckPromptLength("text of the instructions", p.Instructions); err != nil {
 		return p, err
 	}
+	if err := effort.Check(p.Effort); err != nil {
+		return p, err
+	}
 	return p, fault.CheckChoices(
 		fault.OneOf("surface", p.Surface, "any hecate_task hecate_chat external_agent"),
 		fault.OneOf("approval_policy", string(p.Approval), "inherit allow require block"),
@@ -206,6 +210,7 @@ func ApplyPreset(task *run.Task, p run.Preset) error {
 			"The task would use provider %.80q, but names no model for it.", task.Provider).
 			Try("Choose a model for the task, or give the work policy one.")
 	}
+	task.Effort = cmp.Or(task.Effort, p.Effort)
 	task.PresetID, task.Profile = p.ID, cmp.Or(p.Profile, task.Profile)
 	task.SystemPrompt = strings.TrimSpace(strings.TrimSpace(p.Instructions) + "\n\n" + task.SystemPrompt)
 	task.ReadOnly, task.Network = task.ReadOnly || !p.WritesAllowed, p.NetworkAllowed

@@ -25,6 +25,7 @@ type Chat struct {
 	Preset          *Preset           `json:"agent_preset,omitempty" doc:"As it was when the chat was created."`
 	Provider        string            `json:"provider,omitempty"`
 	Model           string            `json:"model,omitempty" doc:"For the next turn. If absent, Hecate chooses."`
+	Effort          string            `json:"reasoning_effort,omitempty" doc:"For the next turn. If absent, as in a task."`
 	ToolsEnabled    bool              `json:"tools_enabled" doc:"For a message that does not say."`
 	SystemPrompt    string            `json:"system_prompt,omitempty"`
 	Folder          string            `json:"folder,omitempty" doc:"The user's folder."`

@@ -194,8 +194,8 @@ func (v *View) Prompt(messageID string) (Item, bool) {
 // ContextUse is how full the window was at the latest model call that has its count.
 func (v *View) ContextUse() (use ContextUse) {
 	for _, n := range slices.Backward(v.nodes) {
-		if r := n.Reply; r != nil && v.LastRequest != nil && r.PromptTokens > 0 {
-			return ContextUse{Size: v.LastRequest.Window, Used: r.PromptTokens + r.CompletionTokens}
+		if r := n.Reply; r != nil && v.OwnRequest != nil && r.PromptTokens > 0 {
+			return ContextUse{Size: v.OwnRequest.Window, Used: r.PromptTokens + r.CompletionTokens}
 		}
 	}
 	return use

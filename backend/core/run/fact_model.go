@@ -15,6 +15,7 @@ type ModelStarted struct {
 	Provider      string `json:"provider"`
 	ProviderKind  string `json:"provider_kind,omitempty"`
 	Reason        string `json:"route_reason,omitempty"`
+	Effort        string `json:"reasoning_effort,omitempty"`
 	TokenEstimate int64  `json:"input_tokens_estimate"`
 	Window        int64  `json:"context_window,omitempty"`
 	// Reserved is the most that the request can cost. If Hecate dies before it
@@ -26,6 +27,9 @@ type ModelStarted struct {
 	// Tools names the catalog, on the first call of an attempt only.
 	Tools []string `json:"tools,omitempty"`
 }
+
+// ReasonCheaper is the route reason of a summary that the cheaper model writes.
+const ReasonCheaper = "cheaper_model"
 
 // ModelRetrying says that the request failed and will be sent again.
 type ModelRetrying struct {

@@ -19,6 +19,7 @@ type Preset struct {
 	Surface             string          `json:"surface" doc:"any (the default), hecate_task, hecate_chat or external_agent."`
 	ProviderHint        string          `json:"provider_hint,omitempty"`
 	ModelHint           string          `json:"model_hint,omitempty"`
+	Effort              string          `json:"reasoning_effort,omitempty" doc:"For a task or a chat that names none."`
 	Profile             string          `json:"execution_profile,omitempty"`
 	ToolsEnabled        bool            `json:"tools_enabled"`
 	WritesAllowed       bool            `json:"writes_allowed"`

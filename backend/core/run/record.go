@@ -30,10 +30,20 @@ func (s Status) Ended() bool { return s == Completed || s == StatusFailed || s =
 // Live reports whether a run in this state holds its task.
 func (s Status) Live() bool { return s == StatusQueued || s == Running || s == Awaiting }
 
-// Choice is the model that was asked for. With neither field, Hecate chooses.
+// Choice is the model and the reasoning effort that were asked for. Hecate chooses what is absent.
 type Choice struct {
 	RequestedProvider string `json:"requested_provider,omitempty"`
 	RequestedModel    string `json:"requested_model,omitempty"`
+	Effort            string `json:"reasoning_effort,omitempty"`
+}
+
+// Or takes the model, and the effort, from other where c names none.
+func (c Choice) Or(other Choice) Choice {
+	if c.RequestedProvider == "" && c.RequestedModel == "" {
+		c.RequestedProvider, c.RequestedModel = other.RequestedProvider, other.RequestedModel
+	}
+	c.Effort = cmp.Or(c.Effort, other.Effort)
+	return c
 }
 
 // Origin is what is fixed when a run is created.

@@ -52,6 +52,7 @@ type State struct {
 	Seen                      map[string]string
 	FirstPrompt, LatestPrompt string        // the user's first message, and their latest
 	LastRequest               *ModelStarted // the latest request to the model
+	OwnRequest                *ModelStarted // the same, apart from those for the cheaper model
 	Reserved                  int64         // for that request, until its cost is known
 	// TokenRatio is how many tokens the server last counted for each one that was estimated.
 	TokenRatio      float64
@@ -194,10 +195,14 @@ func (s *State) applyReply(entry Entry) {
 		s.CompactionAsked = true
 	case *Compacting:
 		s.LastRequest, s.Reserved = (*ModelStarted)(f), f.Reserved
+		if f.Reason != ReasonCheaper {
+			s.OwnRequest = s.LastRequest
+		}
 	case *Compacted:
 		s.compacted, s.CompactionAsked = f.Compact(s.ModelMessages()), false
 	case *ModelStarted:
 		s.LastRequest, s.Reserved, s.reply, s.calls = f, f.Reserved, llm.Message{Role: llm.Assistant}, nil
+		s.OwnRequest = f
 	case *TextComplete:
 		s.reply.Content += f.Text
 	case *ToolProposed:

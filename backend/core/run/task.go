@@ -57,6 +57,7 @@ type Spec struct {
 	Priority         string      `json:"priority,omitempty" doc:"high, normal (the default) or low."`
 	Provider         string      `json:"requested_provider,omitempty"`
 	Model            string      `json:"requested_model,omitempty"`
+	Effort           string      `json:"reasoning_effort,omitempty" doc:"none, minimal, low, medium, high, xhigh or max. If absent, the level in Settings, or else the one that suits the model."`
 	Budget           int64       `json:"budget_micros_usd,omitempty" doc:"The cost ceiling; 0 means none."`
 	MaxModelCalls    int         `json:"max_model_calls,omitempty" doc:"For each run."`
 	MaxCorrections   int         `json:"max_corrections,omitempty" doc:"How many unusable replies in a row the model may correct, up to 10. With none, the first fails the run."`
@@ -171,4 +172,6 @@ func (s Spec) DerivedTitle() string {
 }
 
 // Choice is the model that the task asks for.
-func (s Spec) Choice() Choice { return Choice{RequestedProvider: s.Provider, RequestedModel: s.Model} }
+func (s Spec) Choice() Choice {
+	return Choice{RequestedProvider: s.Provider, RequestedModel: s.Model, Effort: s.Effort}
+}

@@ -24,6 +24,7 @@ type NewMessage struct {
 	ToolsEnabled  *bool            `json:"tools_enabled,omitempty"`
 	Provider      *string          `json:"provider,omitempty"`
 	Model         *string          `json:"model,omitempty"`
+	Effort        *string          `json:"reasoning_effort,omitempty"`
 	SystemPrompt  *string          `json:"system_prompt,omitempty"`
 	Workspace     string           `json:"workspace,omitempty"`
 	MCPServers    *[]run.MCPServer `json:"mcp_servers,omitempty"`

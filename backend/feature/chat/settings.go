@@ -17,6 +17,7 @@ import (
 type SessionSettings struct {
 	Provider        *string          `json:"provider,omitempty"`
 	Model           *string          `json:"model,omitempty"`
+	Effort          *string          `json:"reasoning_effort,omitempty" doc:"As in a task. Empty takes the chat's own level away."`
 	ToolsEnabled    *bool            `json:"tools_enabled,omitempty"`
 	SystemPrompt    *string          `json:"system_prompt,omitempty"`
 	Workspace       string           `json:"workspace,omitempty" doc:"The user's folder. It is fixed once tools have been used."`
@@ -45,6 +46,7 @@ func (c *Chats) withSettings(
 ) (run.Chat, error) {
 	setIfPresent(&chat.Provider, s.Provider)
 	setIfPresent(&chat.Model, s.Model)
+	setIfPresent(&chat.Effort, s.Effort)
 	setIfPresent(&chat.SystemPrompt, s.SystemPrompt)
 	setIfPresent(&chat.Budget, s.Budget)
 	setIfPresent(&chat.CheckCommand, s.CheckCommand)
@@ -97,6 +99,7 @@ func (c *Chats) checkSettings(ctx context.Context, before, chat run.Chat) (run.C
 	}
 	chat.Provider = task.Provider
 	chat.Model = task.Model
+	chat.Effort = task.Effort
 	chat.Title = run.Spec{Title: chat.Title}.DerivedTitle()
 	if chat.Provider != "" && (chat.Provider != before.Provider || chat.Model != before.Model) {
 		if err := c.gateway.Check(chat.Provider, chat.Model); err != nil {
@@ -133,8 +136,8 @@ func (c *Chats) Configure(ctx context.Context, id string, s SessionSettings) err
 	}
 	// These may change during a turn: its run keeps the model and tools that it started with, and follows
 	// a change of mode.
-	allowedWhileLive := s == SessionSettings{Provider: s.Provider, Model: s.Model, ToolsEnabled: s.ToolsEnabled,
-		ApprovalMode: s.ApprovalMode, InstallPackages: s.InstallPackages}
+	allowedWhileLive := s == SessionSettings{Provider: s.Provider, Model: s.Model, Effort: s.Effort,
+		ToolsEnabled: s.ToolsEnabled, ApprovalMode: s.ApprovalMode, InstallPackages: s.InstallPackages}
 	mode := after.ApprovalMode
 	err = c.store.EditChat(id, func(chat *run.Chat, latest run.Run) error {
 		if latest.ID != before.Latest.ID || (latest.Status.Live() && !allowedWhileLive) {

@@ -31,6 +31,7 @@ func (c *Chats) startTurn(
 	chat.Chat, err = c.withSettings(ctx, chat, chat.Chat, SessionSettings{
 		Provider:     m.Provider,
 		Model:        m.Model,
+		Effort:       m.Effort,
 		ToolsEnabled: m.ToolsEnabled,
 		SystemPrompt: m.SystemPrompt,
 		Workspace:    m.Workspace,
@@ -146,6 +147,7 @@ func (c *Chats) taskFromSettings(chat run.Chat, isNew bool) (run.Task, error) {
 		WorkspaceMode:    chat.WorkspaceMode,
 		Provider:         chat.Provider,
 		Model:            chat.Model,
+		Effort:           chat.Effort,
 		Budget:           chat.Budget,
 		ApprovalMode:     chat.ApprovalMode,
 		MCPServers:       chat.MCPServers,
@@ -168,7 +170,7 @@ func (c *Chats) taskFromSettings(chat run.Chat, isNew bool) (run.Task, error) {
 	preset := *chat.Preset
 	preset.Surface = "any"
 	if !isNew {
-		preset.ProviderHint, preset.ModelHint = "", ""
+		preset.ProviderHint, preset.ModelHint, preset.Effort = "", "", ""
 	}
 	return c.core.Engine.NewTask(spec, &preset)
 }

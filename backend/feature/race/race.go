@@ -31,6 +31,7 @@ type RaceSettings struct {
 type Entrant struct {
 	Provider string `json:"provider,omitempty"`
 	Model    string `json:"model,omitempty"`
+	Effort   string `json:"reasoning_effort,omitempty" doc:"With a model, as in a task."`
 	AgentID  string `json:"agent_id,omitempty"`
 }
 

@@ -73,7 +73,7 @@ func (r *Races) Start(ctx context.Context, n NewRace, cause engine.Cause) (Race,
 	rec.Environment = permission.PortableVariables(n.Environment)
 	nameCounts := map[string]int{}
 	for _, e := range n.Contestants {
-		name := e.Model
+		name := strings.TrimSpace(e.Model + " " + e.Effort)
 		if e.AgentID != "" {
 			agent, _ := r.core.Adapters.Agent(e.AgentID) // an unknown agent is refused below
 			name = agent.Name
@@ -113,6 +113,7 @@ func (r *Races) contestants(rec record) ([]contestant, error) {
 			WorkingDirectory: rec.Folder,
 			Provider:         e.Provider,
 			Model:            e.Model,
+			Effort:           e.Effort,
 			CheckCommand:     rec.CheckCommand,
 		}
 		if e.AgentID != "" {

@@ -29,6 +29,7 @@ type call struct {
 	// What the caller asked for, since each attempt sets these fields of the request anew.
 	wanted   int
 	textOnly bool
+	effort   string
 
 	images  bool
 	stopped bool // by the observer
@@ -68,6 +69,7 @@ func (g *Gateway) Complete(
 		request.Window = window
 		request.MaxTokens = c.wanted
 		request.TextOnly = c.textOnly
+		request.Effort = c.effort
 	}(request.Model, request.Window)
 	response, err := c.completeWithRetries(ctx, route)
 	canFailOver := fault.Is(err, fault.ProviderUnavailable) || fault.Is(err, fault.ProviderRateLimited) ||
@@ -85,6 +87,7 @@ func (g *Gateway) newCall(request *llm.Request, observer Observer) *call {
 		request:  request,
 		wanted:   request.MaxTokens,
 		textOnly: request.TextOnly,
+		effort:   request.Effort,
 		images:   request.HasImages(),
 	}
 }
@@ -126,7 +129,7 @@ func (c *call) completeWithRetries(ctx context.Context, route Route) (llm.Respon
 	attemptsLeft := c.config.MaxAttempts
 	backoff := c.config.RetryBackoff
 	wakes := 0
-	refitted := false
+	refitted, rekeyed := false, false
 	maxWait := maxRetryWait
 	if c.WaitsOutOutages {
 		maxWait = maxInlineWait
@@ -144,6 +147,10 @@ func (c *call) completeWithRetries(ctx context.Context, route Route) (llm.Respon
 		response, failure, err := c.attempt(ctx, next)
 		if !refitted && next.outputOverflowed(c.request.Estimate(), failure) {
 			refitted = true
+			continue
+		}
+		if !rekeyed && failure != nil && refusesKey(failure) && next.provider.KeyCommand != "" {
+			rekeyed = true // the key may have expired early, and the command may have a new one
 			continue
 		}
 		attemptsLeft--
@@ -227,6 +234,7 @@ func (c *call) plan(ctx context.Context, route Route) (plan, error) {
 func (c *call) planFor(ctx context.Context, p providerRecord, route Route) (next plan, err error) {
 	next = plan{provider: p, route: route, model: c.lookUp(ctx, p, route.Model)}
 	next.route.Kind = c.kindOf(p, route.Model)
+	next.route.Effort = c.effortFor(p, next.model.ModelInfo)
 	next.price, _ = c.price(p, route.Model)
 	b := budget{
 		model:      next.model.ModelInfo,
@@ -257,7 +265,7 @@ func (c *call) attempt(ctx context.Context, next plan) (response llm.Response, f
 	}
 	var endpoint *llm.Endpoint
 	if client == nil {
-		if endpoint, err = c.endpoint(p); err != nil {
+		if endpoint, err = c.endpoint(ctx, p); err != nil {
 			return response, nil, err
 		}
 		client = endpoint
@@ -272,6 +280,9 @@ func (c *call) attempt(ctx context.Context, next plan) (response llm.Response, f
 	spent = err == nil || used != llm.Usage{}
 	c.recordContact(p, err)
 	failure, _ = errors.AsType[*llm.Error](err)
+	if failure != nil && refusesKey(failure) && p.KeyCommand != "" {
+		c.server(p).commandKey.expire(ctx, endpoint.Key)
+	}
 	err = explain(err, p.Provider, endpoint, next.route.Model)
 	c.server(p).recordOutcome(next.route.Model, next.model.assumedWindow, failure, err)
 	if err == nil {
@@ -306,6 +317,7 @@ func (c *call) send(ctx context.Context, client llm.Model, next plan) (_ llm.Res
 	request, p := c.request, next.provider
 	request.Model = next.route.Model
 	request.MaxTokens = next.maxTokens
+	request.Effort = next.route.Effort
 	request.Window = next.model.ContextLength
 	request.TextOnly = c.textOnly || (c.images && next.model.Images == noSupport)
 	// A server on this machine sleeps with it, so its connection survives.

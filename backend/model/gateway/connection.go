@@ -126,11 +126,25 @@ func (p *pool) untilWake(ctx context.Context) (_ context.Context, stop func()) {
 }
 
 // endpoint returns a client for the provider, with its secrets.
-func (g *Gateway) endpoint(p providerRecord) (_ *llm.Endpoint, err error) {
-	e := &llm.Endpoint{HTTP: g.pool.client, Protocol: p.Protocol, Vendor: p.PresetID, BaseURL: p.BaseURL, Key: p.key,
-		Quirks: &g.server(p).quirks, FirstByte: g.timeouts.cloudFirstByte, Idle: g.timeouts.idle}
+func (g *Gateway) endpoint(ctx context.Context, p providerRecord) (_ *llm.Endpoint, err error) {
+	e := &llm.Endpoint{
+		HTTP:      g.pool.client,
+		Protocol:  p.Protocol,
+		Vendor:    p.PresetID,
+		BaseURL:   p.BaseURL,
+		Key:       p.key,
+		KeyStyle:  p.keyStyle(),
+		Quirks:    &g.server(p).quirks,
+		FirstByte: g.timeouts.cloudFirstByte,
+		Idle:      g.timeouts.idle,
+	}
 	if p.Kind == Local {
 		e.FirstByte = g.timeouts.localFirstByte
+	}
+	if p.KeyCommand != "" {
+		if e.Key, err = g.server(p).commandKey.get(ctx, p.Provider); err != nil {
+			return nil, err
+		}
 	}
 	if e.Key == "" && p.KeyName != "" {
 		if e.Key, err = g.keys.Get(p.KeyName, p.KeyPlace); err != nil {

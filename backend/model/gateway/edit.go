@@ -24,6 +24,7 @@ type Change struct {
 	Kind            string            `json:"kind,omitempty" enum:"cloud,local" doc:"A new custom provider is local if it is on this machine."`
 	Protocol        llm.Protocol      `json:"protocol,omitempty" enum:"openai,openai_responses,anthropic,ollama"`
 	APIKey          string            `json:"api_key,omitempty"`
+	KeyCommand      *string           `json:"key_command,omitempty" doc:"A shell command that prints a short-lived key. It runs outside the sandbox, and replaces a stored key. Empty removes it."`
 	ImportKey       bool              `json:"import_key,omitempty" doc:"Save the key that the preset's usual variable holds."`
 	Headers         map[string]string `json:"headers,omitzero" doc:"Replaces the extra headers. An empty value keeps the stored one."`
 	KeepCredentials bool              `json:"keep_credentials,omitempty" doc:"Send the stored key and headers to a new base URL on another host or port."`
@@ -57,6 +58,7 @@ func (g *Gateway) Add(ctx context.Context, a Addition) (Provider, error) {
 	defer g.editing.Unlock()
 	p.ID = g.freeID(cmp.Or(a.CustomName, known.ID, a.Name, p.PresetID, address.Hostname()))
 	p.Name = cmp.Or(p.Name, address.Host)
+	p.Models = modelsInAddress(a.BaseURL)
 	a.BaseURL = ""
 	return g.save(ctx, providerRecord{Provider: p}, a.Change)
 }
@@ -83,6 +85,7 @@ func (g *Gateway) ClearKey(id string) (Provider, error) {
 	p := old
 	p.KeyName = ""
 	p.KeyPlace = ""
+	p.KeyCommand = ""
 	p.Generation = run.NewID("gen")
 	stored, err := g.keys.Update(func(keys *secret.Update) error {
 		keys.Retire(old.KeyName, old.KeyPlace)
@@ -107,6 +110,9 @@ func (g *Gateway) Remove(id string) error {
 	err = g.config.Update(func(s *config.Settings) error {
 		if chosen, _ := g.find(s.DefaultProvider); chosen.ID == id {
 			s.DefaultProvider, s.DefaultModel = "", ""
+		}
+		if chosen, _ := g.find(s.CheaperProvider); chosen.ID == id {
+			s.CheaperProvider, s.CheaperModel = "", ""
 		}
 		return nil
 	})
@@ -191,9 +197,10 @@ func (g *Gateway) applyChange(old providerRecord, change Change) (p providerReco
 		return old, fault.New(fault.Invalid, "A context window of %d tokens is too small for any work.", p.Window).
 			Try("Give it in tokens, such as 32768, or give 0 to leave it to Hecate.")
 	}
-	if change.Models != nil {
-		p.Models = cleanNames(change.Models)
+	if named := cleanNames(change.Models); named != nil || (change.Models != nil && !p.needsModelNames()) {
+		p.Models = named
 	}
+	p.Models = cleanNames(slices.Concat(p.Models, modelsInAddress(change.BaseURL)))
 	if change.BaseURL != "" || change.Protocol != "" {
 		p.Protocol = cmp.Or(change.Protocol, p.Protocol)
 		if p.BaseURL, _, err = cleanURL(cmp.Or(change.BaseURL, p.BaseURL), p.Protocol); err != nil {
@@ -201,6 +208,9 @@ func (g *Gateway) applyChange(old providerRecord, change Change) (p providerReco
 		}
 	}
 	if p.key, err = g.newKey(p, change); err != nil {
+		return old, err
+	}
+	if p.KeyCommand, err = newKeyCommand(p, change); err != nil {
 		return old, err
 	}
 	keepsHeaders := change.Headers == nil
@@ -214,7 +224,8 @@ func (g *Gateway) applyChange(old providerRecord, change Change) (p providerReco
 			return unquote(value) == ""
 		})
 	}
-	keepsSecrets := (old.KeyName != "" && p.key == "") || (old.HeadersName != "" && keepsHeaders)
+	keepsKey := p.key == "" && p.KeyCommand == old.KeyCommand && (old.KeyName != "" || old.KeyCommand != "")
+	keepsSecrets := keepsKey || (old.HeadersName != "" && keepsHeaders)
 	if keepsSecrets {
 		err := secret.CheckMove("the saved credentials of "+p.Name, old.BaseURL, p.BaseURL, change.KeepCredentials)
 		if err != nil {
@@ -222,8 +233,7 @@ func (g *Gateway) applyChange(old providerRecord, change Change) (p providerReco
 		}
 	}
 	if p.Generation == "" || p.BaseURL != old.BaseURL || p.Protocol != old.Protocol || p.Kind != old.Kind ||
-		p.key != "" ||
-		p.headers != nil {
+		p.key != "" || p.KeyCommand != old.KeyCommand || p.headers != nil {
 		p.Generation = run.NewID("gen")
 	}
 	return p, nil
@@ -273,7 +283,7 @@ func (g *Gateway) verify(ctx context.Context, p providerRecord) (providerRecord,
 	if !fault.Is(err, fault.Upstream) {
 		return p, err
 	}
-	if !strings.HasSuffix(p.BaseURL, "/v1") {
+	if !strings.HasSuffix(p.BaseURL, "/v1") && !p.needsModelNames() {
 		withV1 := p
 		withV1.BaseURL = p.BaseURL + "/v1"
 		withV1.Generation = run.NewID("gen")
@@ -291,8 +301,11 @@ func (g *Gateway) verify(ctx context.Context, p providerRecord) (providerRecord,
 func (p *providerRecord) storeSecrets(keys *secret.Update) (err error) {
 	key, headers := p.key, p.headers
 	p.key, p.headers = "", nil
-	if key != "" {
+	if key != "" || p.KeyCommand != "" {
 		keys.Retire(p.KeyName, p.KeyPlace)
+		p.KeyName, p.KeyPlace = "", ""
+	}
+	if key != "" {
 		p.KeyName = run.NewID("key")
 		if p.KeyPlace, err = keys.Add(p.KeyName, key); err != nil {
 			return err

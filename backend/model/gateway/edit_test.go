@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -44,7 +45,8 @@ func TestPastedAddressesJustWork(t *testing.T) {
 		test.Must(newProvider(ProviderPreset{}, "example.test/anthropic", llm.Anthropic)).BaseURL,
 		"https://example.test/anthropic/v1")
 	for _, known := range Presets {
-		p := test.Must(newProvider(known, "", ""))
+		p := test.Must(newProvider(known, known.AddressExample, ""))
+		known.BaseURL = cmp.Or(known.BaseURL, p.BaseURL)
 		test.Equal(t, known.ID, []any{p.BaseURL, p.Protocol}, []any{known.BaseURL, known.Protocol})
 	}
 	for _, bad := range []string{"", "ftp://box", "http://me:hunter2@box", "http://box/v1?key=hunter2", "http://a b"} {

@@ -150,6 +150,9 @@ func reachRemedy(p Provider, message string) string {
 }
 
 func keyRemedy(p Provider) string {
+	if p.KeyCommand != "" {
+		return "Run its key command in a terminal, and sign in again if the key that it prints is not valid."
+	}
 	if p.Locked {
 		return "Set PROVIDER_" + strings.ToUpper(p.ID) + "_API_KEY to a valid key and start Hecate again."
 	}

@@ -55,6 +55,7 @@ func withCatalogEntry(info llm.ModelInfo, entry price.Entry) llm.ModelInfo {
 	info.ContextLength = cmp.Or(info.ContextLength, entry.Window)
 	info.MaxOutput = cmp.Or(info.MaxOutput, entry.MaxOutput)
 	info.Retired = info.Retired || entry.Retired()
+	info.SetReasoning(entry.Reasons)
 	if info.Tools == unknown && entry.NotChat {
 		info.Tools = noSupport
 	} else if info.Tools == unknown && entry.Tools {
@@ -118,6 +119,8 @@ type ModelCapabilities struct {
 	Streaming bool   `json:"streaming"`
 	Window    int    `json:"max_context_tokens,omitempty" doc:"The window that Hecate budgets against; absent if unknown."`
 	MaxOutput int    `json:"max_output_tokens,omitempty"`
+	Reasoning string `json:"reasoning,omitempty" enum:"none,supported" doc:"Whether it can be asked to think. Absent if unknown."`
+	Effort    string `json:"recommended_effort,omitempty" doc:"The reasoning effort that it gets if none is chosen. Absent if that is left to its server."`
 }
 
 // Facts describes the model that a task with this choice would get.
@@ -148,6 +151,8 @@ func (g *Gateway) facts(ctx context.Context, p providerRecord, route Route) Mode
 			Streaming: true,
 			Window:    minLimit(m.ContextLength, g.config.MaxPromptTokens),
 			MaxOutput: m.MaxOutput,
+			Reasoning: m.Reasoning,
+			Effort:    g.recommendedEffort(p, m),
 		},
 	}
 	facts.Price, facts.PriceSource = g.price(p, m.ID)

@@ -49,16 +49,11 @@ var endpoints = []struct {
 // scheme, /v1, a final slash or the path of an endpoint. It gives the base in
 // OpenAI's style, and the protocol: the one passed, or else any that the path shows.
 func cleanURL(pasted string, protocol llm.Protocol) (string, llm.Protocol, error) {
-	text := unquote(pasted)
-	if !strings.Contains(text, "://") {
-		scheme := "https://"
-		u, err := url.Parse("//" + text)
-		if err == nil && ((u.Port() != "" && u.Port() != "443") || onThisMachine(u.Hostname())) {
-			scheme = "http://"
-		}
-		text = scheme + text
-	}
+	text := withScheme(unquote(pasted))
 	u, err := url.Parse(text)
+	if err == nil && cloudAt(u.Hostname()) == azure { // its newer API takes no version
+		u.RawQuery = azureVersion.ReplaceAllString(u.RawQuery, "")
+	}
 	if err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") || u.User != nil ||
 		u.RawQuery != "" {
 		// The value is not quoted back: it may hold a password.
@@ -66,15 +61,16 @@ func cleanURL(pasted string, protocol llm.Protocol) (string, llm.Protocol, error
 			"The base URL is not an http or https address, or it holds credentials or a query.").
 			Try("Give it like http://127.0.0.1:8080/v1, and put a key in the key field.")
 	}
-	path := strings.TrimRight(u.Path, "/")
-	for _, end := range endpoints {
-		if rest, ok := strings.CutSuffix(path, end.path); ok {
-			path = strings.TrimRight(rest, "/")
-			protocol = cmp.Or(protocol, end.protocol)
-			break
-		}
-	}
 	known := presetAt(text)
+	if cloud, ok := readCloudAddress(u, protocol); ok {
+		return cloud.base, cloud.protocol, nil
+	}
+	if known.AddressExample != "" {
+		return "", "", fault.New(fault.Invalid, "The address of %s names no project and location.", known.Name).
+			Try("Give it like %s.", known.AddressExample)
+	}
+	path, shown := cutEndpoint(strings.TrimRight(u.Path, "/"))
+	protocol = cmp.Or(protocol, shown)
 	if cmp.Or(protocol, known.Protocol) == llm.Ollama {
 		path = strings.TrimSuffix(path, "/api")
 	}
@@ -83,10 +79,32 @@ func cleanURL(pasted string, protocol llm.Protocol) (string, llm.Protocol, error
 	case known.Kind == Cloud && (path == "/v1" || strings.HasPrefix(known.BaseURL+"/", base+"/")):
 		base = known.BaseURL
 	// The clients of these two add the version themselves, so their addresses are published without it.
-	case path == "" || ((protocol == llm.Anthropic || protocol == llm.Ollama) && !strings.HasSuffix(path, "/v1")):
+	case path == "" || ((protocol == llm.Anthropic || protocol == llm.Ollama) && !strings.HasSuffix(path, "/v1") &&
+		!strings.HasSuffix(path, llm.VertexClaudePath)):
 		base += "/v1"
 	}
 	return base, protocol, nil
+}
+
+func withScheme(address string) string {
+	if strings.Contains(address, "://") {
+		return address
+	}
+	u, err := url.Parse("//" + address)
+	if err == nil && ((u.Port() != "" && u.Port() != "443") || onThisMachine(u.Hostname())) {
+		return "http://" + address
+	}
+	return "https://" + address
+}
+
+// cutEndpoint takes one of the endpoints off a path, and gives the protocol that it implies.
+func cutEndpoint(path string) (string, llm.Protocol) {
+	for _, end := range endpoints {
+		if rest, ok := strings.CutSuffix(path, end.path); ok {
+			return strings.TrimRight(rest, "/"), end.protocol
+		}
+	}
+	return path, ""
 }
 
 func onThisMachine(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -18,6 +19,8 @@ type ProviderPreset struct {
 	Protocol llm.Protocol `json:"protocol" enum:"openai,openai_responses,anthropic,ollama"`
 	BaseURL  string       `json:"base_url"`
 	KeyEnv   string       `json:"api_key_env,omitempty"`
+
+	AddressExample string `json:"address_example,omitempty" doc:"Set if each account has an address of its own. base_url is then empty."`
 }
 
 // Kinds of provider. A local one costs nothing unless it, or the user, says otherwise.
@@ -28,26 +31,36 @@ const (
 
 // Presets lists the well-known providers.
 var Presets = []ProviderPreset{
-	{"ollama", "Ollama", Local, llm.Ollama, "http://127.0.0.1:11434/v1", ""},
-	{"lmstudio", "LM Studio", Local, llm.ChatCompletions, "http://127.0.0.1:1234/v1", ""},
-	{"llamacpp", "llama.cpp", Local, llm.ChatCompletions, "http://127.0.0.1:8080/v1", ""},
-	{"vllm", "vLLM", Local, llm.ChatCompletions, "http://127.0.0.1:8000/v1", ""},
-	{"openai", "OpenAI", Cloud, llm.Responses, "https://api.openai.com/v1", "OPENAI_API_KEY"},
-	{"anthropic", "Anthropic", Cloud, llm.Anthropic, "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"},
-	{
-		"gemini",
-		"Gemini",
-		Cloud,
-		llm.ChatCompletions,
-		"https://generativelanguage.googleapis.com/v1beta/openai",
-		"GEMINI_API_KEY",
-	},
-	{"openrouter", "OpenRouter", Cloud, llm.ChatCompletions, "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"},
-	{"deepseek", "DeepSeek", Cloud, llm.ChatCompletions, "https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"},
-	{"mistral", "Mistral", Cloud, llm.ChatCompletions, "https://api.mistral.ai/v1", "MISTRAL_API_KEY"},
-	{"groq", "Groq", Cloud, llm.ChatCompletions, "https://api.groq.com/openai/v1", "GROQ_API_KEY"},
-	{"xai", "xAI", Cloud, llm.ChatCompletions, "https://api.x.ai/v1", "XAI_API_KEY"},
-	{"together", "Together", Cloud, llm.ChatCompletions, "https://api.together.ai/v1", "TOGETHER_API_KEY"},
+	localPreset("ollama", "Ollama", llm.Ollama, "http://127.0.0.1:11434/v1"),
+	localPreset("lmstudio", "LM Studio", llm.ChatCompletions, "http://127.0.0.1:1234/v1"),
+	localPreset("llamacpp", "llama.cpp", llm.ChatCompletions, "http://127.0.0.1:8080/v1"),
+	localPreset("vllm", "vLLM", llm.ChatCompletions, "http://127.0.0.1:8000/v1"),
+	vendorPreset("openai", "OpenAI", llm.Responses, "https://api.openai.com/v1"),
+	vendorPreset("anthropic", "Anthropic", llm.Anthropic, "https://api.anthropic.com/v1"),
+	vendorPreset("gemini", "Gemini", llm.ChatCompletions, "https://generativelanguage.googleapis.com/v1beta/openai"),
+	vendorPreset("openrouter", "OpenRouter", llm.ChatCompletions, "https://openrouter.ai/api/v1"),
+	vendorPreset("deepseek", "DeepSeek", llm.ChatCompletions, "https://api.deepseek.com/v1"),
+	vendorPreset("mistral", "Mistral", llm.ChatCompletions, "https://api.mistral.ai/v1"),
+	vendorPreset("groq", "Groq", llm.ChatCompletions, "https://api.groq.com/openai/v1"),
+	vendorPreset("xai", "xAI", llm.ChatCompletions, "https://api.x.ai/v1"),
+	vendorPreset("together", "Together", llm.ChatCompletions, "https://api.together.ai/v1"),
+	cloudPreset(azure, "Azure", llm.Responses, "https://RESOURCE.openai.azure.com"),
+	cloudPreset(bedrock, "Amazon Bedrock", llm.Anthropic, "https://bedrock-mantle.us-east-1.api.aws"),
+	cloudPreset(vertex, "Vertex AI", llm.ChatCompletions,
+		"https://aiplatform.googleapis.com/v1/projects/PROJECT/locations/global"),
+}
+
+func localPreset(id, name string, protocol llm.Protocol, address string) ProviderPreset {
+	return ProviderPreset{ID: id, Name: name, Kind: Local, Protocol: protocol, BaseURL: address}
+}
+
+func vendorPreset(id, name string, protocol llm.Protocol, address string) ProviderPreset {
+	return ProviderPreset{ID: id, Name: name, Kind: Cloud, Protocol: protocol, BaseURL: address,
+		KeyEnv: strings.ToUpper(id) + "_API_KEY"}
+}
+
+func cloudPreset(id, name string, protocol llm.Protocol, example string) ProviderPreset {
+	return ProviderPreset{ID: id, Name: name, Kind: Cloud, Protocol: protocol, AddressExample: example}
 }
 
 var protocols = []llm.Protocol{llm.ChatCompletions, llm.Responses, llm.Anthropic, llm.Ollama}
@@ -61,8 +74,11 @@ func preset(id string) (ProviderPreset, bool) {
 
 // presetAt recognises a vendor by its address. Ollama is the one local server with a port of its own.
 func presetAt(address string) ProviderPreset {
+	if p, ok := preset(cloudAt(parseURL(address).Hostname())); ok {
+		return p
+	}
 	for _, p := range Presets {
-		if (p.Kind == Cloud || p.Protocol == llm.Ollama) && secret.Origin(p.BaseURL) == secret.Origin(address) {
+		if (p.KeyEnv != "" || p.Protocol == llm.Ollama) && secret.Origin(p.BaseURL) == secret.Origin(address) {
 			return p
 		}
 	}

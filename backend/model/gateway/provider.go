@@ -22,6 +22,7 @@ type Provider struct {
 	Protocol    llm.Protocol `json:"protocol" enum:"openai,openai_responses,anthropic,ollama"`
 	BaseURL     string       `json:"base_url"`
 	KeyPlace    secret.Place `json:"credential_store,omitempty" enum:"keychain,file,memory,environment" doc:"Where its key is kept, if it has one."`
+	KeyCommand  string       `json:"key_command,omitempty" doc:"The command that prints its key, if it has one."`
 	HeaderNames []string     `json:"header_names,omitempty" doc:"Its extra headers, whose values are kept like keys."`
 	Window      int          `json:"context_window,omitempty" doc:"In tokens, if the user has set it."`
 	Models      []string     `json:"models,omitempty" doc:"The models to offer, if the user has named them."`
@@ -45,8 +46,8 @@ type providerRecord struct {
 }
 
 func (p providerRecord) needsKey() bool {
-	known, _ := preset(p.PresetID)
-	return known.KeyEnv != "" && secret.Origin(known.BaseURL) == secret.Origin(p.BaseURL) && len(p.HeaderNames) == 0
+	known := presetAt(p.BaseURL)
+	return known.ID == p.PresetID && known.Kind == Cloud && len(p.HeaderNames) == 0
 }
 
 // newProvider builds a provider from a preset, an address, or both.
@@ -56,14 +57,19 @@ func newProvider(known ProviderPreset, address string, protocol llm.Protocol) (P
 			"%.40q is not a protocol; the choices are %v.", protocol, protocols).
 			Try("Choose one of them.")
 	}
+	if known.AddressExample != "" && cmp.Or(address, known.BaseURL) == "" {
+		return Provider{}, fault.New(fault.Invalid, "%s needs the address of your own account there.", known.Name).
+			Try("Give a base URL such as %s.", known.AddressExample)
+	}
 	base, protocol, err := cleanURL(cmp.Or(address, known.BaseURL), protocol)
 	if err != nil {
 		return Provider{}, err
 	}
+	chosenAzure := known.ID == azure
 	if known.ID == "" {
 		known = presetAt(base)
 	}
-	if known.Protocol == llm.Responses && known.BaseURL != base {
+	if known.Protocol == llm.Responses && known.BaseURL != base && !chosenAzure {
 		known.Protocol = llm.ChatCompletions // what every proxy of OpenAI speaks
 	}
 	p := Provider{
@@ -85,6 +91,9 @@ func fromEnv(given config.Provider) (p providerRecord, err error) {
 	if err == nil {
 		p.key, err = cleanKey(given.APIKey)
 	}
+	if err == nil && given.APIKey != "" && given.KeyCommand != "" {
+		err = errKeyAndCommand
+	}
 	if err != nil {
 		prefix := "PROVIDER_" + strings.ToUpper(given.ID)
 		return p, fault.New(fault.Invalid, "%s: %w", prefix, err).
@@ -94,6 +103,10 @@ func fromEnv(given config.Provider) (p providerRecord, err error) {
 	p.Name = cmp.Or(known.Name, given.ID)
 	p.Kind = cmp.Or(given.Kind, p.Kind)
 	p.Window, p.Models, p.Locked = given.Window, given.Models, true
+	p.KeyCommand = given.KeyCommand
+	if len(p.Models) == 0 {
+		p.Models = modelsInAddress(given.BaseURL)
+	}
 	if p.key != "" {
 		p.KeyPlace = "environment"
 	}

@@ -18,6 +18,8 @@ type Route struct {
 	Pinned bool
 	// Generation is the provider's version when the route was chosen. Images are sent only to that version.
 	Generation string
+	// Effort is the level of reasoning that an attempt asks for. Only an Observer sees it set.
+	Effort string
 
 	named     bool   // the caller named the model, so a fallback must offer the same one
 	before    choice // what a policy rule rewrote

@@ -11,7 +11,8 @@ import (
 
 // serverState is what this process has learned about one generation of a provider.
 type serverState struct {
-	quirks llm.Quirks
+	quirks     llm.Quirks
+	commandKey *commandKey
 
 	mu          sync.Mutex
 	models      []llm.ModelInfo // from the last listing that worked
@@ -48,7 +49,11 @@ func (g *Gateway) server(p providerRecord) *serverState {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.servers[p.Generation] == nil {
-		g.servers[p.Generation] = &serverState{limits: map[string]reportedWindow{}, retryAt: map[string]time.Time{}}
+		g.servers[p.Generation] = &serverState{
+			commandKey: newCommandKey(),
+			limits:     map[string]reportedWindow{},
+			retryAt:    map[string]time.Time{},
+		}
 	}
 	return g.servers[p.Generation]
 }
@@ -61,9 +66,12 @@ func (s *serverState) listedModels() []llm.ModelInfo {
 
 // list asks the server for its models, now.
 func (g *Gateway) list(ctx context.Context, p providerRecord) ([]llm.ModelInfo, error) {
-	endpoint, err := g.endpoint(p)
+	endpoint, err := g.endpoint(ctx, p)
 	if err != nil {
 		return nil, err
+	}
+	if p.hasNoList() {
+		return nil, p.namesNeededError()
 	}
 	ctx, cancel := context.WithTimeout(ctx, g.timeouts.listing)
 	defer cancel()
@@ -76,10 +84,16 @@ func (g *Gateway) list(ctx context.Context, p providerRecord) ([]llm.ModelInfo, 
 		}
 	}
 	g.recordContact(p, err)
+	if err == nil && p.needsModelNames() { // the list has only shown that the key is good
+		return nil, p.namesNeededError()
+	}
 	if err == nil {
 		g.refreshCatalog(p)
 	}
 	failure, _ := errors.AsType[*llm.Error](err)
+	if failure != nil && refusesKey(failure) {
+		g.server(p).commandKey.expire(ctx, endpoint.Key)
+	}
 	return models, g.asOutage(p, Route{}, failure, explain(err, p.Provider, endpoint, ""))
 }
 

@@ -116,7 +116,7 @@ func (g *Gateway) status(o offer) ProviderStatus {
 		Details:      []llm.ModelInfo{},
 		Readiness:    Readiness{Status: "ok"},
 	}
-	if o.KeyPlace == "" {
+	if o.KeyPlace == "" && o.KeyCommand == "" {
 		s.Credential = "not_required"
 		if o.needsKey() {
 			s.Credential = "missing"

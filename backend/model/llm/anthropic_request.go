@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 )
 
 type anthropicBlock struct {
@@ -81,6 +82,9 @@ func addAnthropic(e *encoding, msg preparedMessage) {
 				e.block(Assistant, anthropicBlock{Type: "tool_use", ID: c.ID, Name: c.Name, Input: c.Arguments})
 			})
 		return
+	}
+	if msg.ToolError && len(msg.wireImages) > 0 { // the server takes only text in a result that has the flag
+		msg.ToolError, msg.Content = false, strings.TrimSpace("The tool failed.\n"+msg.Content)
 	}
 	var blocks []anthropicBlock
 	if msg.Content != "" {

@@ -124,6 +124,7 @@ type chatOptions struct {
 	Parallel   *bool           `json:"parallel_tool_calls,omitempty"`
 	Effort     string          `json:"reasoning_effort,omitempty"`
 	Cache      json.RawMessage `json:"cache_control,omitempty"`
+	CacheKey   string          `json:"prompt_cache_key,omitempty"`
 	Format     struct {
 		Type   string  `json:"type"`
 		Schema *Format `json:"json_schema,omitempty"`
@@ -138,11 +139,12 @@ func closeChat(e *encoding, r *Request, q requestQuirks) [][]byte {
 		tuning:    q.tuning(r),
 		Parallel:  r.parallel(),
 		Effort:    q.effort(r),
+		CacheKey:  e.cacheKey(r, q),
 	}
 	if o.Stream && !q.has(noUsageOption) {
 		o.StreamOptions = json.RawMessage(`{"include_usage":true}`)
 	}
-	if (e.vendor == "openai") != q.has(otherLimitName) {
+	if (e.vendor == "openai" || e.vendor == "azure") != q.has(otherLimitName) {
 		o.MaxTokens, o.MaxCompletion = 0, o.MaxTokens
 	}
 	if choice := r.choice(); choice.Name != "" {

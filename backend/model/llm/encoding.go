@@ -17,6 +17,7 @@ type encodingKey struct {
 	protocol        Protocol
 	vendor, model   string
 	textOnly, exact bool
+	vertex          bool
 	history         requestQuirks
 }
 
@@ -45,6 +46,7 @@ func (r *Request) encode(endpoint *Endpoint, q requestQuirks) ([][]byte, error) 
 		model:    r.Model,
 		textOnly: r.TextOnly,
 		exact:    r.Exact,
+		vertex:   endpoint.isVertexClaude(),
 		history:  requestQuirks{flags: q.flags & historyFlags, stale: q.stale},
 	}
 	if r.Once {
@@ -61,7 +63,7 @@ func (r *Request) encode(endpoint *Endpoint, q requestQuirks) ([][]byte, error) 
 		r.encodings[0], r.encodings[1] = r.encodings[1], r.encodings[0]
 		if !reusable(r.encodings[0]) {
 			r.encodings[0] = &encoding{encodingKey: key}
-			r.encodings[0].put(`{"model":`, r.Model)
+			r.encodings[0].openBody()
 			codec.open(r.encodings[0], r)
 		}
 	}
@@ -71,6 +73,14 @@ func (r *Request) encode(endpoint *Endpoint, q requestQuirks) ([][]byte, error) 
 	}
 	body := codec.close(e, r, q)
 	return body, e.err
+}
+
+func (e *encoding) openBody() {
+	if e.vertex {
+		e.put(`{"anthropic_version":`, vertexVersion)
+	} else {
+		e.put(`{"model":`, e.model)
+	}
 }
 
 func (e *encoding) marshal(value any) []byte {

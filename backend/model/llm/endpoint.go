@@ -71,6 +71,15 @@ var codecs = map[Protocol]codec{
 	},
 }
 
+// KeyStyle says in which header the key goes. It matters only for Anthropic's protocol.
+type KeyStyle int
+
+const (
+	ProtocolKey KeyStyle = iota
+	BearerKey
+	BothKeyHeaders
+)
+
 // Endpoint is one model server.
 type Endpoint struct {
 	HTTP     *http.Client
@@ -80,6 +89,7 @@ type Endpoint struct {
 	Quirks   *Quirks
 	BaseURL  string // such as https://api.openai.com/v1
 	Key      string
+	KeyStyle KeyStyle
 	// FirstByte and Idle bound silence before and during an answer, unless they
 	// are zero. Nothing bounds an answer that keeps coming.
 	FirstByte, Idle time.Duration
@@ -106,7 +116,10 @@ func (e *Endpoint) Complete(ctx context.Context, request *Request, onDelta func(
 			return Response{}, err
 		}
 		reply := &replyBuilder{onDelta: onDelta}
-		if err = e.send(ctx, request, body, reply); err == nil {
+		if !request.Exact && (e.protocol() == ChatCompletions || e.Protocol == Ollama) {
+			reply.tags = new(thinkTags)
+		}
+		if err = e.send(ctx, e.address(request.Model, n.quirks), request, body, reply); err == nil {
 			e.Quirks.store(e, request.Model, n.quirks)
 			request.stale = n.quirks.stale
 			response := reply.response(request, e.protocol())
@@ -124,7 +137,23 @@ var errSilent = errors.New("silent")
 // lingerLimit is how long a finished stream may take to end, so that its connection can be used again.
 const lingerLimit = 50 * time.Millisecond
 
-func (e *Endpoint) send(ctx context.Context, request *Request, body [][]byte, reply *replyBuilder) error {
+func (e *Endpoint) address(model string, q requestQuirks) string {
+	switch {
+	case e.isVertexClaude():
+		return e.vertexAddress(model, q)
+	case e.Protocol == Ollama:
+		return e.root() + codecs[Ollama].path
+	}
+	return e.BaseURL + codecs[e.protocol()].path
+}
+
+func (e *Endpoint) send(
+	ctx context.Context,
+	address string,
+	request *Request,
+	body [][]byte,
+	reply *replyBuilder,
+) error {
 	watched, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	timeout := func() time.Duration {
@@ -138,12 +167,8 @@ func (e *Endpoint) send(ctx context.Context, request *Request, body [][]byte, re
 	defer idleTimer.Stop()
 
 	codec := codecs[e.protocol()]
-	base := e.BaseURL
 	accepted := false
-	if e.Protocol == Ollama {
-		base = e.root()
-	}
-	err := e.roundTrip(watched, base+codec.path, body, func(answer io.Reader) error {
+	err := e.roundTrip(watched, address, body, func(answer io.Reader) error {
 		accepted = true
 		if err := reply.read(progress{answer, func() { idleTimer.Reset(timeout()) }}, codec.read); err != nil {
 			return err
@@ -214,13 +239,14 @@ func (e *Endpoint) roundTrip(ctx context.Context, address string, pieces [][]byt
 }
 
 func (e *Endpoint) setHeaders(header http.Header) {
-	name, value := "Authorization", "Bearer "+e.Key
 	if e.Protocol == Anthropic {
-		name, value = "X-Api-Key", e.Key
 		header.Set("Anthropic-Version", "2023-06-01")
 	}
-	if e.Key != "" {
-		header.Set(name, value)
+	if e.Key != "" && e.Protocol == Anthropic && e.KeyStyle != BearerKey {
+		header.Set("X-Api-Key", e.Key)
+	}
+	if e.Key != "" && (e.Protocol != Anthropic || e.KeyStyle != ProtocolKey) {
+		header.Set("Authorization", "Bearer "+e.Key)
 	}
 	for name, value := range e.Headers {
 		header.Set(name, value)

@@ -23,6 +23,7 @@ type ModelInfo struct {
 	Tools         string `json:"tool_calling" enum:"unknown,none,basic"`
 	MaxOutput     int    `json:"max_output_tokens,omitempty"`
 	Images        string `json:"image_input" enum:"unknown,none,supported"`
+	Reasoning     string `json:"reasoning,omitempty" enum:"none,supported" doc:"Whether it can be asked to think. Absent if unknown."`
 	RemoteHost    string `json:"remote_host,omitempty" doc:"Where a local Ollama sends the calls to this model, if it is one of its cloud models."`
 	Retired       bool   `json:"retired,omitempty" doc:"Its vendor has withdrawn it."`
 }
@@ -42,6 +43,17 @@ func (m *ModelInfo) setCapabilities(tools, images *bool) {
 		if *images {
 			m.Images = "supported"
 		}
+	}
+}
+
+// SetReasoning records whether the model can think, unless that is known already or is not reported.
+func (m *ModelInfo) SetReasoning(reasons *bool) {
+	switch {
+	case reasons == nil || m.Reasoning != "":
+	case *reasons:
+		m.Reasoning = "supported"
+	default:
+		m.Reasoning = "none"
 	}
 }
 
@@ -76,10 +88,11 @@ type listedModel struct {
 		MaxCompletion int `json:"max_completion_tokens"`
 	} `json:"top_provider"`
 	Capabilities struct {
-		Tools  *bool `json:"function_calling"`
-		Chat   *bool `json:"completion_chat"`
-		Vision *bool
-		Images struct{ Supported *bool } `json:"image_input"`
+		Tools    *bool `json:"function_calling"`
+		Chat     *bool `json:"completion_chat"`
+		Vision   *bool
+		Images   struct{ Supported *bool } `json:"image_input"`
+		Thinking struct{ Supported *bool }
 	}
 }
 
@@ -98,6 +111,7 @@ func (l listedModel) info(e *Endpoint) ModelInfo {
 	}
 	m.setCapabilities(cmp.Or(listContains(l.Parameters, "tools"), l.Capabilities.Tools),
 		cmp.Or(listContains(l.Architecture.Inputs, "image"), l.Capabilities.Vision, l.Capabilities.Images.Supported))
+	m.SetReasoning(cmp.Or(listContains(l.Parameters, "reasoning"), l.Capabilities.Thinking.Supported))
 	if slices.Contains(typesNotForChat, l.Type) || isFalse(l.Capabilities.Chat) {
 		m.Tools = "none"
 	}

@@ -73,6 +73,7 @@ func (e *Endpoint) showOllama(ctx context.Context, name, digest string) ModelInf
 		}
 	}
 	model.setCapabilities(listContains(shown.Capabilities, "tools"), listContains(shown.Capabilities, "vision"))
+	model.SetReasoning(listContains(shown.Capabilities, "thinking"))
 	quirks.ollamaInfo.Store(key, model)
 	return model
 }

@@ -24,6 +24,11 @@ func described(id string, window, loaded int, tools string, maxOutput int, image
 	return ModelInfo{ID: id, ContextLength: window, Loaded: loaded, Tools: tools, MaxOutput: maxOutput, Images: images}
 }
 
+func thinks(m ModelInfo, reasons bool) ModelInfo {
+	m.SetReasoning(&reasons)
+	return m
+}
+
 func TestModelsComeWithWhateverTheServerKnowsOfThem(t *testing.T) {
 	const list = "/v1/models"
 	for vendor, c := range map[string]struct {
@@ -33,9 +38,9 @@ func TestModelsComeWithWhateverTheServerKnowsOfThem(t *testing.T) {
 		"openai": {map[string]string{list: `{"data":[{"id":"a","capabilities":["odd"],"context_length":"large"}]}`}, []ModelInfo{unknownModel("a")}},
 		"empty":  {map[string]string{list: `{"object":"list","data":null}`}, []ModelInfo{}},
 		"gemini": {map[string]string{list: `{"data":[{"id":"models/a"}]}`}, []ModelInfo{unknownModel("a")}},
-		"openrouter": {map[string]string{list: `{"data":[{"id":"a","context_length":9,"supported_parameters":["tools"],"architecture":{"input_modalities":["text","image"]},
+		"openrouter": {map[string]string{list: `{"data":[{"id":"a","context_length":9,"supported_parameters":["tools","reasoning"],"architecture":{"input_modalities":["text","image"]},
 			"top_provider":{"max_completion_tokens":4}},{"id":"b","supported_parameters":[],"architecture":{"input_modalities":["text"]}}]}`},
-			[]ModelInfo{described("a", 9, 0, "basic", 4, "supported"), described("b", 0, 0, "none", 0, "none")}},
+			[]ModelInfo{thinks(described("a", 9, 0, "basic", 4, "supported"), true), thinks(described("b", 0, 0, "none", 0, "none"), false)}},
 		"mistral": {map[string]string{list: `{"data":[{"id":"a","max_context_length":9,"capabilities":{"function_calling":true,"vision":false}}]}`},
 			[]ModelInfo{described("a", 9, 0, "basic", 0, "none")}},
 		"groq":     {map[string]string{list: `{"data":[{"id":"a","context_window":9,"max_completion_tokens":4}]}`}, []ModelInfo{described("a", 9, 0, "unknown", 4, "unknown")}},
@@ -78,15 +83,15 @@ func TestOllamaTellsTheTrainedWindowFromTheLoadedOneAndIsAskedOnce(t *testing.T)
 	s := listing(t, Ollama, map[string]string{
 		"/api/tags":              `{"models":[{"name":"a","digest":"1"},{"name":"b","digest":"2"},{"name":"broken","digest":"3"}]}`,
 		"/api/ps":                `{"models":[{"name":"a","context_length":4096}]}`,
-		`/api/show{"model":"a"}`: `{"capabilities":["completion","tools","vision"],"model_info":{"general.architecture":"q","q.context_length":131072,"q.vision.context_length":7}}`,
+		`/api/show{"model":"a"}`: `{"capabilities":["completion","tools","vision","thinking"],"model_info":{"general.architecture":"q","q.context_length":131072,"q.vision.context_length":7}}`,
 		`/api/show{"model":"b"}`: `{"capabilities":["embedding"],"parameters":"stop \"x\"\nnum_ctx      512"}`,
 	})
 	for range 2 {
 		models, err := s.Models(t.Context())
 		test.Equal(t, "models", []any{models, err}, []any{
 			[]ModelInfo{
-				described("a", 131072, 4096, "basic", 0, "supported"),
-				described("b", 0, 512, "none", 0, "none"),
+				thinks(described("a", 131072, 4096, "basic", 0, "supported"), true),
+				thinks(described("b", 0, 512, "none", 0, "none"), false),
 				unknownModel("broken"),
 			},
 			nil,

@@ -82,18 +82,18 @@ func (q requestQuirks) tuning(r *Request) tuning {
 	return tuning{q.sampling(r), r.Stop, r.Seed, r.TopK, r.FrequencyPenalty, r.PresencePenalty}
 }
 
-func (q requestQuirks) effort(r *Request) string {
-	// For a model that cannot reason, leaving out "none" changes nothing, even in an exact request.
-	if q.has(noEffort) && (!r.Exact || r.Effort == "none") {
-		return ""
-	}
-	return r.Effort
-}
-
 // limit lowers an output limit to what the model allows. It never removes one, since a cost ceiling depends on it.
 func (q requestQuirks) limit(tokens int) int {
 	if q.maxOutput > 0 {
 		return min(tokens, q.maxOutput)
 	}
 	return tokens
+}
+
+// cacheKey goes only to the servers that are known to read it, since others refuse a field that they do not know.
+func (e *encoding) cacheKey(r *Request, q requestQuirks) string {
+	if (e.vendor == "openai" || e.vendor == "azure") && !q.has(noCacheKey) {
+		return r.CacheKey
+	}
+	return ""
 }

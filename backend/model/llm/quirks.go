@@ -21,9 +21,10 @@ type quirkKey struct {
 
 // requestQuirks is how requests have to be adjusted for one model.
 type requestQuirks struct {
-	flags     quirkFlags
-	maxOutput int
-	stale     refusedPrefix // this belongs to one conversation, and is kept with its Request
+	flags          quirkFlags
+	maxOutput      int
+	refusedEfforts effortSet
+	stale          refusedPrefix // this belongs to one conversation, and is kept with its Request
 }
 
 // refusedPrefix counts the leading messages whose signed reasoning, or whose images, a server has refused.
@@ -48,6 +49,7 @@ const (
 	noEncrypted    // ask for no encrypted reasoning
 	noUsageOption  // leave out stream_options
 	noStream
+	noCacheKey
 
 	// historyFlags change how messages are written; the rest change only the options.
 	historyFlags = otherLimitName - 1
@@ -58,6 +60,7 @@ func (q requestQuirks) has(flag quirkFlags) bool { return q.flags&flag != 0 }
 // vendorFlags are known in advance, which saves a refused request.
 var vendorFlags = map[string]quirkFlags{
 	"openai":   noReasoning | noExtra,
+	"azure":    noExtra,
 	"gemini":   noReasoning,
 	"groq":     noReasoning | noExtra,
 	"mistral":  noReasoning | noExtra | shortIDs | noUsageOption,
@@ -86,6 +89,8 @@ type correction struct {
 	apply   func(q *requestQuirks, r *Request, match []string)
 	// anyStatus marks errors that some servers report with 404, 500 or 501 instead of 400.
 	anyStatus bool
+	// repeatable marks one that goes a step further each time.
+	repeatable bool
 }
 
 // corrections are tried in order, so the more specific patterns come first.
@@ -102,6 +107,10 @@ func newCorrections() []correction {
 		c.anyStatus = true
 		return c
 	}
+	repeatable := func(c correction) correction {
+		c.repeatable = true
+		return c
+	}
 	const (
 		limit   = `max_(?:completion_|output_)?tokens`
 		unknown = `(?:unsupported|not supported|unknown|unrecognized|extra|not permitted)`
@@ -115,6 +124,7 @@ func newCorrections() []correction {
 		setFlag(`temperature`, noTemperature),
 		setFlag(`top_p`, noTopP),
 		setFlag(`stream_options|include_usage`, noUsageOption),
+		setFlag(`prompt_cache_key`, noCacheKey),
 		setFlag(`cache_control`, noCacheMarks),
 		setFlag(`tool.?call.?id.*(length of 9|9 char)`, shortIDs),
 		when(`reasoning_content.*(passed back|missing)|missing.*reasoning_content`,
@@ -125,6 +135,7 @@ func newCorrections() []correction {
 		when(`signature|encrypted.content|thinking.*cannot be modified|type .reasoning.|reasoning_details`,
 			func(q *requestQuirks, r *Request, _ []string) { q.stale.thinking = len(r.Messages) }),
 		setFlag(`reasoning.summar|parameter: .reasoning. `, noSummary),
+		repeatable(when(`.*(?:effort|think|reasoning).*`, refuseLevel)),
 		setFlag(`adaptive|output_config|effort parameter`, budgetThinking),
 		setFlag(`effort|\bthink|parameter: .reasoning. `, noEffort),
 		setFlag(`\bstream(ing)?\b`, noStream),
@@ -164,14 +175,15 @@ func (n *negotiation) correct(failure *Error, refusedBody [][]byte) bool {
 		return false
 	}
 	sent := digest(refusedBody)
-	if len(n.tried) > 0 && failure.Message == n.refusal { // the last correction did not help, so undo it
+	repeated := len(n.tried) > 0 && failure.Message == n.refusal
+	if repeated && !corrections[n.tried[len(n.tried)-1]].repeatable { // the last correction did not help, so undo it
 		n.quirks = n.before
 		body, _ := n.request.encode(n.endpoint, n.quirks) // it has been encoded before
 		sent = digest(body)
 	}
 	for i, c := range corrections {
 		match := c.pattern.FindStringSubmatch(failure.Message + " " + failure.labels)
-		if match == nil || slices.Contains(n.tried, i) || (otherStatus && !c.anyStatus) {
+		if match == nil || (slices.Contains(n.tried, i) && !c.repeatable) || (otherStatus && !c.anyStatus) {
 			continue
 		}
 		next := n.quirks

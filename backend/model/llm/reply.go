@@ -20,6 +20,7 @@ type replyBuilder struct {
 	calls              []*partialCall
 	usage              wireUsage
 	stopSequence       string
+	tags               *thinkTags // nil if the text is to stay as it comes
 
 	blocks  []*block          // in order, where the protocol has them
 	byIndex map[int]*block    // the latest at each position
@@ -78,9 +79,17 @@ func (rb *replyBuilder) addDelta(delta Delta) {
 		return
 	}
 	rb.begun = true
+	if rb.tags != nil {
+		split := rb.tags.split(delta.Text)
+		delta = Delta{Text: split.Text, Reasoning: delta.Reasoning + split.Reasoning}
+	}
+	rb.emit(delta)
+}
+
+func (rb *replyBuilder) emit(delta Delta) {
 	rb.content.WriteString(delta.Text)
 	rb.reasoning.WriteString(delta.Reasoning)
-	if rb.onDelta != nil {
+	if rb.onDelta != nil && delta != (Delta{}) {
 		rb.onDelta(delta)
 	}
 }
@@ -195,6 +204,9 @@ func (rb *replyBuilder) response(request *Request, protocol Protocol) Response {
 	if protocol == Responses && request.MaxTokens > 0 && rb.usage.Output == int64(request.MaxTokens) {
 		rb.truncated = true // llama.cpp calls such an answer completed
 	}
+	if rb.tags != nil {
+		rb.emit(rb.tags.flush())
+	}
 	r := Response{
 		Message:      Message{Role: Assistant, Content: rb.content.String(), Reasoning: rb.reasoning.String()},
 		Usage:        rb.finalUsage(request),
@@ -202,6 +214,9 @@ func (rb *replyBuilder) response(request *Request, protocol Protocol) Response {
 		Truncated:    rb.truncated,
 		Filtered:     rb.filtered,
 		StopSequence: rb.stopSequence,
+	}
+	if rb.tags != nil {
+		r.Message.splitUnopened()
 	}
 	if rb.malformedCall {
 		r.MalformedCall, rb.calls = true, nil // the calls that did parse may depend on the one that was lost

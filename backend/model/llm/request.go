@@ -35,7 +35,8 @@ type Request struct {
 	Temperature, TopP *float64
 	Stop              []string
 	ToolChoice        ToolChoice
-	Effort            string // of reasoning: "none", "minimal", "low", "medium", "high", "xhigh" or "max"
+	Effort            string // one of effort.Levels
+	CacheKey          string // the same in all requests that begin alike, so that they reach the same cache
 	// TextOnly puts a note in the place of each image, for a model that takes none.
 	TextOnly bool
 

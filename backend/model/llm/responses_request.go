@@ -86,6 +86,7 @@ type responsesOptions struct {
 	Store     bool     `json:"store"`
 	Include   []string `json:"include,omitempty"`
 	MaxTokens int      `json:"max_output_tokens,omitempty"`
+	CacheKey  string   `json:"prompt_cache_key,omitempty"`
 	sampling
 	ToolChoice any   `json:"tool_choice,omitempty"`
 	Parallel   *bool `json:"parallel_tool_calls,omitempty"`
@@ -110,8 +111,9 @@ func closeResponses(e *encoding, r *Request, q requestQuirks) [][]byte {
 	if !q.has(noEncrypted) {
 		o.Include = []string{"reasoning.encrypted_content"}
 	}
+	o.CacheKey = e.cacheKey(r, q)
 	o.Reasoning.Effort = q.effort(r)
-	if !q.has(noSummary) && r.Effort != "none" {
+	if !q.has(noSummary) && o.Reasoning.Effort != "none" {
 		o.Reasoning.Summary = "auto"
 	}
 	if choice := r.choice(); choice.Name != "" {

@@ -28,6 +28,8 @@ type Entry struct {
 	MaxOutput int    `json:"max_output,omitempty"`
 	Tools     bool   `json:"tools,omitempty"`    // false if unknown
 	Images    *bool  `json:"images,omitempty"`   // nil if unknown
+	Reasons   *bool  `json:"reasons,omitempty"`  // nil if unknown
+	Effort    string `json:"effort,omitempty"`   // the reasoning effort that its vendor recommends, if it must be asked for
 	NotChat   bool   `json:"not_chat,omitempty"` // it makes embeddings, images, speech or the like
 	// RetiresAt is when the vendor withdraws the model, if it has said.
 	RetiresAt time.Time `json:"retires_at,omitzero"`

@@ -49,7 +49,11 @@ func merge(catwalk, liteLLM Entry) Entry {
 	entry.Window = cmp.Or(catwalk.Window, liteLLM.Window)
 	entry.MaxOutput = cmp.Or(catwalk.MaxOutput, liteLLM.MaxOutput)
 	entry.Images = cmp.Or(catwalk.Images, liteLLM.Images)
+	entry.Effort = catwalk.Effort
 	entry.Tools = catwalk.Tools || liteLLM.Tools
+	if entry.Reasons == nil || (catwalk.Reasons != nil && *catwalk.Reasons) { // a wrong no would drop the user's choice
+		entry.Reasons = catwalk.Reasons
+	}
 	return entry
 }
 

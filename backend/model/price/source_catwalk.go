@@ -15,6 +15,8 @@ type catwalkModel struct {
 	Window       int     `json:"context_window"`
 	MaxOutput    int     `json:"default_max_tokens"`
 	Images       bool    `json:"supports_attachments"`
+	Reasons      *bool   `json:"can_reason"`
+	Effort       string  `json:"default_reasoning_effort"`
 }
 
 func readCatwalk(data []byte) (entries map[entryKey]Entry, suggested map[string]string, err error) {
@@ -37,6 +39,9 @@ func readCatwalk(data []byte) (entries map[entryKey]Entry, suggested map[string]
 			if !decodeRecord(record, &m) {
 				continue
 			}
+			if provider.ID != "anthropic" && provider.ID != "openai" { // the others' servers pick a level themselves
+				m.Effort = ""
+			}
 			entries[entryKey{provider.ID, m.ID}] = Entry{
 				Vendor:    provider.ID,
 				ID:        m.ID,
@@ -45,6 +50,8 @@ func readCatwalk(data []byte) (entries map[entryKey]Entry, suggested map[string]
 				MaxOutput: m.MaxOutput,
 				Tools:     true,
 				Images:    &m.Images,
+				Reasons:   m.Reasons,
+				Effort:    m.Effort,
 			}
 		}
 	}

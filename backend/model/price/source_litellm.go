@@ -18,6 +18,7 @@ type liteLLMModel struct {
 	MaxOutput float64  `json:"max_output_tokens"`
 	Tools     bool     `json:"supports_function_calling"`
 	Images    *bool    `json:"supports_vision"`
+	Reasons   *bool    `json:"supports_reasoning"`
 	Outputs   []string `json:"supported_output_modalities"`
 	Retires   string   `json:"deprecation_date"`
 }
@@ -70,6 +71,7 @@ func (m liteLLMModel) entry(key entryKey, costs liteLLMCosts) Entry {
 	}
 	entry.Tools = m.Tools
 	entry.Images = m.Images
+	entry.Reasons = m.Reasons
 	return entry
 }
 

@@ -55,6 +55,7 @@ type Env struct {
 // Provider is a model server given by PROVIDER_<NAME>_ variables.
 type Provider struct {
 	ID, BaseURL, APIKey, Kind, Protocol string
+	KeyCommand                          string
 	Window                              int
 	Models                              []string
 }
@@ -165,13 +166,14 @@ func (v *variables) providers() (providers []Provider) {
 			continue
 		}
 		provider := Provider{
-			ID:       strings.ToLower(name),
-			BaseURL:  v.values[prefix+"BASE_URL"],
-			APIKey:   v.values[prefix+"API_KEY"],
-			Kind:     strings.ToLower(v.values[prefix+"KIND"]),
-			Models:   splitList(v.values[prefix+"MODELS"]),
-			Protocol: strings.ToLower(v.values[prefix+"PROTOCOL"]),
-			Window:   v.number(prefix+"CONTEXT_WINDOW", 0),
+			ID:         strings.ToLower(name),
+			BaseURL:    v.values[prefix+"BASE_URL"],
+			APIKey:     v.values[prefix+"API_KEY"],
+			KeyCommand: strings.TrimSpace(v.values[prefix+"KEY_COMMAND"]),
+			Kind:       strings.ToLower(v.values[prefix+"KIND"]),
+			Models:     splitList(v.values[prefix+"MODELS"]),
+			Protocol:   strings.ToLower(v.values[prefix+"PROTOCOL"]),
+			Window:     v.number(prefix+"CONTEXT_WINDOW", 0),
 		}
 		if !slices.Contains([]string{"", "cloud", "local"}, provider.Kind) {
 			v.refuse(prefix+"KIND", "cloud or local")

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"hecate/backend/core/policy"
+	"hecate/backend/platform/effort"
 	"hecate/backend/platform/fault"
 )
 
@@ -16,6 +17,9 @@ type Settings struct {
 	SystemPrompt    string        `json:"system_prompt" doc:"The broadest layer of every agent's instructions."`
 	DefaultProvider string        `json:"default_provider"`
 	DefaultModel    string        `json:"default_model"`
+	ReasoningEffort string        `json:"reasoning_effort" doc:"For tasks and chats that name none. Empty gives each model the level that suits coding."`
+	CheaperProvider string        `json:"cheaper_provider"`
+	CheaperModel    string        `json:"cheaper_model" doc:"The model for subagents and for summaries of long conversations. Empty means the run's own."`
 	Workers         int           `json:"queue_workers" doc:"How many runs execute at once."`
 	RetentionDays   int           `json:"retention_days" doc:"Ended tasks are deleted after this many days; 0 keeps them."`
 	OfflinePrices   bool          `json:"offline_prices" doc:"Never fetch a newer price catalog."`
@@ -84,8 +88,10 @@ func (s Settings) check() error {
 		return invalid("The instructions are longer than 1 MiB.")
 	case (s.DefaultProvider == "") != (s.DefaultModel == ""):
 		return invalid("A default model needs both a provider and a model.")
+	case (s.CheaperProvider == "") != (s.CheaperModel == ""):
+		return invalid("A cheaper model needs both a provider and a model.")
 	}
-	return nil
+	return effort.Check(s.ReasoningEffort)
 }
 
 // Lock says that a variable fixes a setting.

@@ -3835,6 +3835,8 @@ export interface components {
             import_key?: boolean;
             /** @description Send the stored key and headers to a new base URL on another host or port. */
             keep_credentials?: boolean;
+            /** @description A shell command that prints a short-lived key. It runs outside the sandbox, and replaces a stored key. Empty removes it. */
+            key_command?: string;
             /**
              * @description A new custom provider is local if it is on this machine.
              * @enum {string}
@@ -4293,6 +4295,8 @@ export interface components {
             import_key?: boolean;
             /** @description Send the stored key and headers to a new base URL on another host or port. */
             keep_credentials?: boolean;
+            /** @description A shell command that prints a short-lived key. It runs outside the sandbox, and replaces a stored key. Empty removes it. */
+            key_command?: string;
             /**
              * @description A new custom provider is local if it is on this machine.
              * @enum {string}
@@ -4576,6 +4580,8 @@ export interface components {
             operator_action?: string;
             pending_approval_id?: string;
             provider?: string;
+            /** @description With a model, as in a task. */
+            reasoning_effort?: string;
             run_id: string;
             /** Format: date-time */
             running_since?: string;
@@ -4637,6 +4643,7 @@ export interface components {
              */
             budget_micros_usd?: number;
             prompt: string;
+            reasoning_effort?: string;
             requested_model?: string;
             requested_provider?: string;
         };
@@ -4788,6 +4795,8 @@ export interface components {
             agent_id?: string;
             model?: string;
             provider?: string;
+            /** @description With a model, as in a task. */
+            reasoning_effort?: string;
         };
         EnvelopeAdapter: {
             data: components["schemas"]["Adapter"];
@@ -5774,6 +5783,13 @@ export interface components {
             max_context_tokens?: number;
             /** Format: int64 */
             max_output_tokens?: number;
+            /**
+             * @description Whether it can be asked to think. Absent if unknown.
+             * @enum {string}
+             */
+            reasoning?: "none" | "supported";
+            /** @description The reasoning effort that it gets if none is chosen. Absent if that is left to its server. */
+            recommended_effort?: string;
             streaming: boolean;
             /** @enum {string} */
             tool_calling: "unknown" | "none" | "basic";
@@ -5811,6 +5827,11 @@ export interface components {
             loaded_context_length?: number;
             /** Format: int64 */
             max_output_tokens?: number;
+            /**
+             * @description Whether it can be asked to think. Absent if unknown.
+             * @enum {string}
+             */
+            reasoning?: "none" | "supported";
             /** @description Where a local Ollama sends the calls to this model, if it is one of its cloud models. */
             remote_host?: string;
             /** @description Its vendor has withdrawn it. */
@@ -5886,6 +5907,7 @@ export interface components {
              */
             on_conflict?: "refuse" | "skip" | "overwrite";
             provider?: string;
+            reasoning_effort?: string;
             /** @description An earlier message of the user's. The chat goes back to before it, and on with this one. */
             replaces_message_id?: string;
             /** @description With replaces_message_id, also put back the files that the agent has changed since. */
@@ -5976,6 +5998,8 @@ export interface components {
             model?: string;
             project_id?: string;
             provider?: string;
+            /** @description As in a task. Empty takes the chat's own level away. */
+            reasoning_effort?: string;
             rtk_enabled?: boolean;
             system_prompt?: string;
             /** @description Taken from the first message if absent. */
@@ -6233,6 +6257,8 @@ export interface components {
             network_allowed: boolean;
             project_memory_policy?: string;
             provider_hint?: string;
+            /** @description For a task or a chat that names none. */
+            reasoning_effort?: string;
             skill_ids?: string[];
             /** @description any (the default), hecate_task, hecate_chat or external_agent. */
             surface: string;
@@ -6475,6 +6501,8 @@ export interface components {
             /** @description Its extra headers, whose values are kept like keys. */
             header_names?: string[];
             id: string;
+            /** @description The command that prints its key, if it has one. */
+            key_command?: string;
             /** @enum {string} */
             kind: "cloud" | "local";
             /** @description PROVIDER_ variables define it, so it cannot be edited. */
@@ -6487,6 +6515,8 @@ export interface components {
             protocol: "openai" | "openai_responses" | "anthropic" | "ollama";
         };
         ProviderPreset: {
+            /** @description Set if each account has an address of its own. base_url is then empty. */
+            address_example?: string;
             api_key_env?: string;
             base_url: string;
             id: string;
@@ -6699,6 +6729,7 @@ export interface components {
              */
             budget_micros_usd?: number;
             reason?: string;
+            reasoning_effort?: string;
             requested_model?: string;
             requested_provider?: string;
         };
@@ -6832,6 +6863,7 @@ export interface components {
             prompt_count?: number;
             provider?: string;
             provider_kind?: string;
+            reasoning_effort?: string;
             request_id?: string;
             requested_model?: string;
             requested_provider?: string;
@@ -7180,6 +7212,8 @@ export interface components {
             pending_messages: components["schemas"]["Steer"][];
             project_id?: string;
             provider?: string;
+            /** @description For the next turn. If absent, as in a task. */
+            reasoning_effort?: string;
             rtk_enabled: boolean;
             segments: components["schemas"]["Segment"][];
             /**
@@ -7234,6 +7268,8 @@ export interface components {
             mcp_servers?: components["schemas"]["MCPServer"][];
             model?: string;
             provider?: string;
+            /** @description As in a task. Empty takes the chat's own level away. */
+            reasoning_effort?: string;
             rtk_enabled?: boolean;
             system_prompt?: string;
             tools_enabled?: boolean;
@@ -7284,6 +7320,8 @@ export interface components {
             pending_approval_id?: string;
             project_id?: string;
             provider?: string;
+            /** @description For the next turn. If absent, as in a task. */
+            reasoning_effort?: string;
             rtk_enabled: boolean;
             /**
              * @description That of the latest turn.
@@ -7326,6 +7364,9 @@ export interface components {
             /** @enum {string} */
             backend: "sqlite" | "memory";
             browser_evidence: components["schemas"]["BrowserReadiness"];
+            /** @description The model for subagents and for summaries of long conversations. Empty means the run's own. */
+            cheaper_model: string;
+            cheaper_provider: string;
             data_dir: string;
             default_model: string;
             default_provider: string;
@@ -7347,6 +7388,8 @@ export interface components {
              * @description How many runs execute at once.
              */
             queue_workers: number;
+            /** @description For tasks and chats that name none. Empty gives each model the level that suits coding. */
+            reasoning_effort: string;
             /**
              * Format: int64
              * @description Ended tasks are deleted after this many days; 0 keeps them.
@@ -7482,6 +7525,8 @@ export interface components {
             priority?: string;
             project_id?: string;
             prompt?: string;
+            /** @description none, minimal, low, medium, high, xhigh or max. If absent, the level in Settings, or else the one that suits the model. */
+            reasoning_effort?: string;
             /** @description A local folder, used when working_directory is absent. */
             repo?: string;
             requested_model?: string;
@@ -7776,6 +7821,8 @@ export interface components {
             project_context?: components["schemas"]["Layer"][];
             project_id?: string;
             prompt?: string;
+            /** @description none, minimal, low, medium, high, xhigh or max. If absent, the level in Settings, or else the one that suits the model. */
+            reasoning_effort?: string;
             /** @description A local folder, used when working_directory is absent. */
             repo?: string;
             requested_model?: string;
@@ -7836,6 +7883,8 @@ export interface components {
                 network_allowed?: boolean;
                 project_memory_policy?: string;
                 provider_hint?: string;
+                /** @description For a task or a chat that names none. */
+                reasoning_effort?: string;
                 skill_ids?: string[];
                 /** @description any (the default), hecate_task, hecate_chat or external_agent. */
                 surface?: string;
@@ -7892,6 +7941,8 @@ export interface components {
             priority?: string;
             project_id?: string;
             prompt?: string;
+            /** @description none, minimal, low, medium, high, xhigh or max. If absent, the level in Settings, or else the one that suits the model. */
+            reasoning_effort?: string;
             /** @description A local folder, used when working_directory is absent. */
             repo?: string;
             requested_model?: string;
@@ -8738,6 +8789,8 @@ export interface operations {
                     network_allowed?: boolean;
                     project_memory_policy?: string;
                     provider_hint?: string;
+                    /** @description For a task or a chat that names none. */
+                    reasoning_effort?: string;
                     skill_ids?: string[];
                     /** @description any (the default), hecate_task, hecate_chat or external_agent. */
                     surface?: string;
@@ -8863,6 +8916,8 @@ export interface operations {
                     network_allowed?: boolean;
                     project_memory_policy?: string;
                     provider_hint?: string;
+                    /** @description For a task or a chat that names none. */
+                    reasoning_effort?: string;
                     skill_ids?: string[];
                     /** @description any (the default), hecate_task, hecate_chat or external_agent. */
                     surface?: string;
@@ -14435,6 +14490,9 @@ export interface operations {
                 "application/json": {
                     /** @description The tool families that ask first: shell_exec, git_exec, file_write, network_egress, read_file, all_tools. */
                     approval_policies?: string[];
+                    /** @description The model for subagents and for summaries of long conversations. Empty means the run's own. */
+                    cheaper_model?: string;
+                    cheaper_provider?: string;
                     default_model?: string;
                     default_provider?: string;
                     /**
@@ -14449,6 +14507,8 @@ export interface operations {
                      * @description How many runs execute at once.
                      */
                     queue_workers?: number;
+                    /** @description For tasks and chats that name none. Empty gives each model the level that suits coding. */
+                    reasoning_effort?: string;
                     /**
                      * Format: int64
                      * @description Ended tasks are deleted after this many days; 0 keeps them.

@@ -1,14 +1,15 @@
-import { Cpu, Wrench } from "lucide-react";
+import { Brain, Cpu, Wrench } from "lucide-react";
 import type { Chat } from "../api/queries/chats";
 import { useProviderStatus } from "../api/queries/models";
 import { useSettings } from "../api/queries/settings";
 import { Picker, pill } from "../ui/base/Picker";
 import { modeIds, ModePicker, modes } from "../ui/forms/ModePicker";
+import { EffortPicker, efforts } from "../ui/models/EffortSelect";
 import { ModelSelect } from "../ui/models/ModelSelect";
 import type { Command } from "./MessageBox";
 
 /** What the next message is sent with. */
-export type Choices = Pick<Chat, "provider" | "model" | "approval_mode" | "tools_enabled">;
+export type Choices = Pick<Chat, "provider" | "model" | "reasoning_effort" | "approval_mode" | "tools_enabled">;
 
 type Change = (choices: Partial<Choices>) => void;
 
@@ -16,14 +17,17 @@ interface Props {
   choices: Choices;
   /** The model that is used while none is chosen, if that is known. */
   defaultModel?: string;
+  /** The effort that is used while none is chosen, if a work policy sets it. */
+  defaultEffort?: string;
   /** Why tools cannot be switched on. */
   toolsOffReason?: string;
   change: Change;
 }
 
 export function Controls({
-  choices: { provider = "", model = "", ...choices },
+  choices: { provider = "", model = "", reasoning_effort = "", ...choices },
   defaultModel,
+  defaultEffort,
   toolsOffReason,
   change,
 }: Props) {
@@ -58,6 +62,13 @@ export function Controls({
           onChange={(provider, model) => change({ provider, model })}
         />
       </Picker>
+      <EffortPicker
+        provider={provider}
+        model={model || defaultModel}
+        value={reasoning_effort}
+        inherited={defaultEffort}
+        onChange={(reasoning_effort) => change({ reasoning_effort })}
+      />
     </>
   );
 }
@@ -81,6 +92,13 @@ export function useControlCommands({ choices, toolsOffReason, change }: Props): 
         run: () => change({ provider, model }),
       })),
     ),
+    { name: "effort", about: "Choose how hard the model thinks", icon: Brain },
+    ...Object.entries({ default: "As in Settings", ...efforts }).map(([level, about]) => ({
+      name: `effort ${level}`,
+      about,
+      icon: Brain,
+      run: () => change({ reasoning_effort: level === "default" ? "" : level }),
+    })),
     ...(choices.tools_enabled ? modeIds : []).map((id) => ({
       ...modes[id],
       name: id,

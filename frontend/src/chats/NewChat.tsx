@@ -45,6 +45,7 @@ export function NewChat() {
   const controls = {
     choices: { ...form, tools_enabled: form.tools_enabled && hasFolder && !toolsOffReason },
     defaultModel: implied.model ?? autoModel,
+    defaultEffort: preset?.reasoning_effort,
     toolsOffReason,
     change(choices: Partial<Choices>) {
       change(choices);

@@ -12,12 +12,13 @@ import { submitMessage } from "./outbox/outbox";
 const { change, useForm } = newChatForm;
 
 function sessionOf(form: ChatForm): Api["NewSession"] {
-  const { agent_id, provider, model, approval_mode } = form;
+  const { agent_id, provider, model, reasoning_effort, approval_mode } = form;
   if (isExternal(form)) return { agent_id, workspace: form.folder.trim() };
   const tools_enabled = form.tools_enabled && form.folder.trim() !== "";
   return {
     provider,
     model,
+    reasoning_effort,
     approval_mode,
     tools_enabled,
     agent_preset_id: form.presetId || noPolicy,

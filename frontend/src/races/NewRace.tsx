@@ -11,6 +11,7 @@ import { PromptBox } from "../ui/base/PromptBox";
 import { CopyPreview } from "../ui/forms/CopyPreview";
 import { FolderField } from "../ui/forms/FolderField";
 import { CeilingField } from "../ui/forms/fields";
+import { EffortPicker } from "../ui/models/EffortSelect";
 import { PriceNeeded } from "../ui/models/PriceNeeded";
 import { useNewRace } from "./form";
 
@@ -141,6 +142,15 @@ function Entrants({ chosen, onChange }: { chosen: Entrant[]; onChange: (chosen: 
                 </optgroup>
               ))}
             </Select>
+            {one.model && (
+              <EffortPicker
+                label={`Effort of contestant ${i + 1}`}
+                provider={one.provider}
+                model={one.model}
+                value={one.reasoning_effort ?? ""}
+                onChange={(reasoning_effort) => onChange(chosen.with(i, { ...one, reasoning_effort }))}
+              />
+            )}
             {chosen.length > minContestants && (
               <Button
                 variant="quiet"

@@ -10,6 +10,7 @@ import { Form } from "../ui/base/Field";
 import { ErrorNotice, Notice, RetryableError } from "../ui/base/Notice";
 import { PromptBox } from "../ui/base/PromptBox";
 import { ContextMeter, useCompact } from "../ui/models/ContextMeter";
+import { EffortPicker } from "../ui/models/EffortSelect";
 import { ModelSelect } from "../ui/models/ModelSelect";
 import { PriceNeeded } from "../ui/models/PriceNeeded";
 
@@ -80,8 +81,9 @@ export function Composer({ task, run, earlier }: { task: Api["Task"]; run: Api["
               aria-label="Model for the next message"
               className="w-60 min-w-0"
               none={current ? `Keep ${current}` : "The same model"}
-              {...using}
-              onChange={(provider, model) => setUsing({ provider, model })}
+              provider={using.provider}
+              model={using.model}
+              onChange={(provider, model) => setUsing({ ...using, provider, model })}
             />
           ) : (
             <Button
@@ -95,6 +97,13 @@ export function Composer({ task, run, earlier }: { task: Api["Task"]; run: Api["
               <ChevronDown className="size-3.5!" />
             </Button>
           )}
+          <EffortPicker
+            provider={using.provider || run.provider}
+            model={using.model || run.model}
+            value={using.effort ?? ""}
+            inherited={run.reasoning_effort}
+            onChange={(effort) => setUsing({ ...using, effort })}
+          />
           <ContextMeter run={run} compact={compact} />
         </div>
       )}

@@ -43,7 +43,7 @@ export function Details({ task, run }: { task: Api["Task"]; run: Api["Run"] }) {
           of={{
             Started: run.started_at && dateTime(run.started_at),
             Ended: run.finished_at && dateTime(run.finished_at),
-            Model: joinFacts(run.model, run.provider),
+            Model: joinFacts(run.model, run.provider, run.reasoning_effort && `effort ${run.reasoning_effort}`),
             "Model calls":
               agent && `${run.model_call_count}${task.max_model_calls ? ` of at most ${task.max_model_calls}` : ""}`,
             Cost:

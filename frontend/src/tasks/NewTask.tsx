@@ -13,6 +13,7 @@ import { CeilingField, CheckField, IsolationField, PackagesField, PolicyField } 
 import { NoModelNotice, StartProblem } from "../ui/forms/notices";
 import { permissionsOf, usesServers, type TaskForm } from "../ui/forms/taskForm";
 import { ServerPicker } from "../ui/mcp/ServerPicker";
+import { EffortField } from "../ui/models/EffortSelect";
 import { ModelSelect } from "../ui/models/ModelSelect";
 import { PriceNeeded } from "../ui/models/PriceNeeded";
 import { FolderAndProjectFields } from "../ui/projects/ProjectLinks";
@@ -126,7 +127,7 @@ function AgentFields({ form, change }: FieldProps) {
   const fallback = implied.model ?? defaultModel;
   return (
     <>
-      <div className="grid grid-cols-[3fr_3fr_2fr] gap-3">
+      <div className="grid grid-cols-[4fr_3fr_3fr_2.5fr] gap-3">
         <Field label="Model">
           <ModelSelect
             provider={form.provider}
@@ -135,6 +136,13 @@ function AgentFields({ form, change }: FieldProps) {
             onChange={(provider, model) => change({ provider, model })}
           />
         </Field>
+        <EffortField
+          provider={form.provider || implied.provider}
+          model={form.model || implied.model}
+          value={form.effort}
+          inherited={preset?.reasoning_effort}
+          onChange={(effort) => change({ effort })}
+        />
         <PolicyField
           presets={presets}
           hint={qa ? "QA sets its own limits." : undefined}

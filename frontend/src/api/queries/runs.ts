@@ -49,13 +49,15 @@ export const useAcceptPlan = (path: RunPath) =>
 export interface ModelChoice {
   provider: string;
   model: string;
+  effort?: string;
 }
 
 export const sameModel: ModelChoice = { provider: "", model: "" };
 
-const requested = ({ provider, model } = sameModel) => ({
+const requested = ({ provider, model, effort } = sameModel) => ({
   requested_provider: provider || undefined,
   requested_model: model || undefined,
+  reasoning_effort: effort || undefined,
 });
 
 /** Whether an error's remedy is, or may well be, another model. */

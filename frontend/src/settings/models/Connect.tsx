@@ -9,6 +9,7 @@ import { Button } from "../../ui/base/Button";
 import { Field, Form, Input, Options, SegmentedControl, Select } from "../../ui/base/Field";
 import { ErrorNotice, Loaded } from "../../ui/base/Notice";
 import { Badge, List, Row, Section } from "../../ui/base/Page";
+import { ByKey } from "./ByKey";
 import { ProviderOptions } from "./ProviderOptions";
 import { changeOf, draftOf } from "./draft";
 
@@ -130,33 +131,6 @@ function FoundKeys({ onDone }: { onDone?: () => void }) {
         retry={() => importKey.variables && importKey.mutate(importKey.variables)}
       />
     </Section>
-  );
-}
-
-function ByKey({ onDone }: { onDone?: () => void }) {
-  const presets = useProviderPresets().data?.filter((preset) => preset.kind === "cloud") ?? [];
-  const [chosen, setChosen] = useState<string>();
-  const [key, setKey] = useState("");
-  const add = useAddProvider(onDone);
-  const preset_id = chosen ?? presets[0]?.id;
-  const connect = () => add.mutate({ preset_id, api_key: key.trim() });
-  return (
-    <Form onSubmit={connect}>
-      <div className="flex items-end gap-3">
-        <Field label="Provider" className="w-44">
-          <Select value={preset_id} onChange={(event) => setChosen(event.target.value)}>
-            <Options of={presets} />
-          </Select>
-        </Field>
-        <Field label="API key" className="flex-1">
-          <Input type="password" required value={key} onChange={(event) => setKey(event.target.value)} />
-        </Field>
-        <Button type="submit" busy={add.isPending}>
-          Connect
-        </Button>
-      </div>
-      <ErrorNotice inSettings error={add.error} retry={connect} />
-    </Form>
   );
 }
 

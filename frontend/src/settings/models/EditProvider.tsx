@@ -12,6 +12,11 @@ import { KeepCredentials } from "../../ui/forms/KeepCredentials";
 import { ProviderOptions } from "./ProviderOptions";
 import { changeOf, draftOf, type ProviderDraft } from "./draft";
 
+function keyHint({ key_command, credential_store }: Api["Provider"]) {
+  if (key_command) return "Leave it empty to keep the key command, which is under More options.";
+  return credential_store && "Leave it empty to keep the saved key.";
+}
+
 export function EditProvider({ provider, onClose }: { provider: Api["Provider"]; onClose: () => void }) {
   const [draft, setDraft] = useState(draftOf(provider));
   const save = useMutation({
@@ -42,7 +47,7 @@ export function EditProvider({ provider, onClose }: { provider: Api["Provider"];
         <Field label="Base URL">
           <Input required readOnly={save.isPending} {...bind("base_url")} />
         </Field>
-        <Field label="API key" hint={provider.credential_store && "Leave it empty to keep the saved key."}>
+        <Field label="API key" hint={keyHint(provider)}>
           <Input type="password" {...bind("api_key")} />
         </Field>
         <ProviderOptions draft={draft} onChange={edit} />

@@ -3,17 +3,15 @@ import { Cloud, Plus, RefreshCw, Server } from "lucide-react";
 import { useState } from "react";
 import { api, byId } from "../../api/client";
 import { keyLocations, useProviderStatus } from "../../api/queries/models";
-import { useSaveSettings } from "../../api/queries/settings";
 import type { Api } from "../../api/types";
 import { count, joinFacts } from "../../lib/format";
 import { Button } from "../../ui/base/Button";
 import { Confirm, Dialog } from "../../ui/base/Dialog";
-import { Field, Locked } from "../../ui/base/Field";
-import { RetryableError } from "../../ui/base/Notice";
+import { Locked } from "../../ui/base/Field";
 import { Badge, List, Row, Section } from "../../ui/base/Page";
-import { ModelSelect } from "../../ui/models/ModelSelect";
 import { Catalog } from "./Catalog";
 import { Connect } from "./Connect";
+import { Defaults } from "./Defaults";
 import { EditProvider } from "./EditProvider";
 import { PriceCatalog } from "./PriceCatalog";
 import { Prices } from "./Prices";
@@ -21,7 +19,6 @@ import { Routing } from "./Routing";
 
 export function Models({ settings }: { settings: Api["Setup"] }) {
   const status = useProviderStatus();
-  const save = useSaveSettings();
   const [adding, setAdding] = useState(false);
   if (settings.providers.length === 0) return <Connect />;
   const actions = (
@@ -47,15 +44,7 @@ export function Models({ settings }: { settings: Api["Setup"] }) {
           ))}
         </List>
       </Section>
-      <Field label="Default model" hint="For tasks that name no model." className="max-w-sm">
-        <ModelSelect
-          none="First available"
-          provider={settings.default_provider}
-          model={settings.default_model}
-          onChange={(default_provider, default_model) => save.mutate({ default_provider, default_model })}
-        />
-      </Field>
-      <RetryableError action={save} />
+      <Defaults settings={settings} />
       <Prices />
       <PriceCatalog />
       <Routing providers={settings.providers} />
@@ -68,6 +57,11 @@ export function Models({ settings }: { settings: Api["Setup"] }) {
   );
 }
 
+function keySource({ key_command, credential_store }: Api["Provider"]) {
+  if (key_command) return "key from a command";
+  return credential_store ? keyLocations[credential_store] : "no key";
+}
+
 function Provider({ provider, status }: { provider: Api["Provider"]; status?: Api["ProviderStatus"] }) {
   const [dialog, setDialog] = useState<"models" | "edit" | "remove">();
   const close = () => setDialog(undefined);
@@ -77,7 +71,7 @@ function Provider({ provider, status }: { provider: Api["Provider"]; status?: Ap
     <>
       {joinFacts(
         provider.base_url,
-        provider.credential_store ? keyLocations[provider.credential_store] : "no key",
+        keySource(provider),
         provider.header_names && count(provider.header_names.length, "extra header"),
       )}
       {status && !status.routing_ready && (

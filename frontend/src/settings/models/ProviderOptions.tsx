@@ -1,5 +1,5 @@
 import { Plus, X } from "lucide-react";
-import { useId } from "react";
+import { useId, type ComponentProps } from "react";
 import { Button } from "../../ui/base/Button";
 import { Disclosure } from "../../ui/base/Disclosure";
 import { Field, Input, Options, Select } from "../../ui/base/Field";
@@ -52,9 +52,22 @@ export function ProviderOptions({ draft, onChange, fresh }: Props) {
             <Input placeholder="Its host's name" maxLength={100} {...bind("name")} />
           </Field>
         )}
+        <KeyCommandField {...bind("key_command")} />
         <Headers headers={draft.headers} onChange={(headers) => onChange({ ...draft, headers })} />
       </div>
     </Disclosure>
+  );
+}
+
+export function KeyCommandField(props: ComponentProps<typeof Input>) {
+  return (
+    <Field
+      label="Key command"
+      hint="In place of a key: a command that prints a short-lived one. It runs with your rights, outside the sandbox."
+      className="col-span-2"
+    >
+      <Input className="font-mono" {...props} />
+    </Field>
   );
 }
 

@@ -5,6 +5,7 @@ export interface ProviderDraft {
   name: string;
   base_url: string;
   api_key: string;
+  key_command: string;
   protocol: Api["Provider"]["protocol"] | "";
   kind: Api["Provider"]["kind"] | "";
   window: string;
@@ -16,6 +17,7 @@ export const draftOf = (provider?: Api["Provider"]): ProviderDraft => ({
   name: provider?.name ?? "",
   base_url: provider?.base_url ?? "",
   api_key: "",
+  key_command: provider?.key_command ?? "",
   protocol: provider?.protocol ?? "",
   kind: provider?.kind ?? "",
   window: String(provider?.context_window || ""),
@@ -39,6 +41,8 @@ export function changeOf(draft: ProviderDraft, before?: Api["Provider"]): Api["C
     name: draft.name,
     base_url: draft.base_url.trim(),
     api_key: draft.api_key,
+    // Left out while it is unchanged, so that a new key takes its place.
+    key_command: draft.key_command === (before?.key_command ?? "") ? undefined : draft.key_command,
     protocol: draft.protocol || undefined,
     kind: draft.kind || undefined,
     context_window: Number(draft.window),

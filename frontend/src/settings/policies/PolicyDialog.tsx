@@ -6,6 +6,7 @@ import { Dialog, SubmitButtons } from "../../ui/base/Dialog";
 import { Checkbox, Field, Form, Input, Options, Select, Textarea } from "../../ui/base/Field";
 import { RetryableError } from "../../ui/base/Notice";
 import { PermissionsPreview } from "../../ui/forms/PermissionsPreview";
+import { EffortSelect } from "../../ui/models/EffortSelect";
 import { ModelSelect } from "../../ui/models/ModelSelect";
 import { BrowserGrants, grantsOf } from "./BrowserGrants";
 
@@ -63,7 +64,7 @@ export function PolicyDialog({ initial, onClose }: { initial: PolicyDraft; onClo
             onChange={(event) => change({ instructions: event.target.value })}
           />
         </Field>
-        <div className="grid grid-cols-2 gap-3">
+        <div className="grid grid-cols-3 gap-3">
           <Field label="Approvals">
             <Select value={approval_policy} onChange={(event) => change({ approval_policy: event.target.value })}>
               <Options of={approvalPolicies} />
@@ -75,6 +76,13 @@ export function PolicyDialog({ initial, onClose }: { initial: PolicyDraft; onClo
               provider={draft.provider_hint ?? ""}
               model={draft.model_hint ?? ""}
               onChange={(provider_hint, model_hint) => change({ provider_hint, model_hint })}
+            />
+          </Field>
+          <Field label="Effort">
+            <EffortSelect
+              none="The task's choice"
+              value={draft.reasoning_effort ?? ""}
+              onChange={(reasoning_effort) => change({ reasoning_effort })}
             />
           </Field>
         </div>

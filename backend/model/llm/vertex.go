@@ -1,0 +1,24 @@
+package llm
+
+import (
+	"net/url"
+	"strings"
+)
+
+// VertexClaudePath ends the base URL at which Vertex AI serves Anthropic's protocol. There the model is part of
+// the address, and the protocol's version is part of the body.
+const VertexClaudePath = "/publishers/anthropic"
+
+const vertexVersion = "vertex-2023-10-16"
+
+func (e *Endpoint) isVertexClaude() bool {
+	return e.Protocol == Anthropic && strings.HasSuffix(e.BaseURL, VertexClaudePath)
+}
+
+func (e *Endpoint) vertexAddress(model string, q requestQuirks) string {
+	method := ":streamRawPredict"
+	if q.has(noStream) {
+		method = ":rawPredict"
+	}
+	return e.BaseURL + "/models/" + url.PathEscape(model) + method
+}
