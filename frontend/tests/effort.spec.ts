@@ -8,7 +8,7 @@ test("the effort is chosen in Settings, for a task, for its follow-up and in a c
   hecate,
   model,
 }) => {
-  model.models = [{ id: "gpt-5.4" }, { id: "mock-plain", supported_parameters: ["tools"] }];
+  model.models = [{ id: "gpt-5.4" }, { id: "mock-plain", capabilities: { thinking: { supported: false } } }];
   model.decide = ({ reasoning_effort }) => ({ say: `Effort: ${reasoning_effort}.` });
   await hecate.connect();
   const effort = field(page, "Effort");

@@ -32,7 +32,7 @@ export class Model {
   key = "";
   readonly name = "mock-coder";
   /** What it lists. */
-  models: { id: string; context_length?: number; supported_parameters?: string[] }[] = [
+  models: { id: string; context_length?: number; capabilities?: object }[] = [
     { id: this.name },
     { id: "mock-small" },
   ];

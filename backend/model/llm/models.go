@@ -111,7 +111,10 @@ func (l listedModel) info(e *Endpoint) ModelInfo {
 	}
 	m.setCapabilities(cmp.Or(listContains(l.Parameters, "tools"), l.Capabilities.Tools),
 		cmp.Or(listContains(l.Architecture.Inputs, "image"), l.Capabilities.Vision, l.Capabilities.Images.Supported))
-	m.SetReasoning(cmp.Or(listContains(l.Parameters, "reasoning"), l.Capabilities.Thinking.Supported))
+	m.SetReasoning(l.Capabilities.Thinking.Supported)
+	if e.Vendor == "openrouter" { // other servers that have this list do not name every parameter in it
+		m.SetReasoning(listContains(l.Parameters, "reasoning"))
+	}
 	if slices.Contains(typesNotForChat, l.Type) || isFalse(l.Capabilities.Chat) {
 		m.Tools = "none"
 	}
