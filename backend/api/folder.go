@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"hecate/backend/core/folder"
+	"hecate/backend/files/workspace"
 )
 
 // FolderRef names one of the user's folders.
@@ -34,6 +35,14 @@ type folderPreviewQuery struct {
 }
 
 func (a *API) folderRoutes() {
+	operation(a, op{
+		route:   "GET /commands",
+		id:      "listCommands",
+		object:  "commands",
+		summary: "List the saved commands and skills that a prompt in a folder can begin with",
+	}, func(_ context.Context, in *FolderRef) ([]workspace.Command, error) {
+		return a.Chats.Commands(in.Folder)
+	})
 	operation(a, op{
 		route:   "GET /folder-settings",
 		id:      "listFolderSettings",

@@ -115,7 +115,7 @@ func (p *program) reviewCommand() *cobra.Command {
 				return writeLine(p.stdout, review)
 			}
 			out := newProgress(p.stdout)
-			if review.NoSandbox != nil {
+			if review.NoSandbox != nil || review.Hooks != nil {
 				approval.Reason = "" // The review begins with it.
 			}
 			out.line(fmt.Sprintf("%s of %s is %s. %s", approval.ID, approval.TaskID, approval.Status,

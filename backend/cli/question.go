@@ -62,7 +62,7 @@ func (f *follower) ask(ctx context.Context, pending string) error {
 		query:       review.Question,
 		offers:      client.Offers(review),
 		wantsAccess: len(client.AccessRequests(review)) > 0,
-		canRevise: f.run.Kind != run.ExternalAgent && review.NoSandbox == nil &&
+		canRevise: f.run.Kind != run.ExternalAgent && review.NoSandbox == nil && review.Hooks == nil &&
 			(f.run.ModelCallCount > 0 || f.run.ParentID != ""),
 	}
 	f.question.canSwitchToAuto = slices.ContainsFunc(review.Calls, func(call run.CallReview) bool {

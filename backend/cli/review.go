@@ -24,6 +24,12 @@ func (p *progress) review(r engine.Review, external bool) {
 		p.line(p.paint(yellow, sanitize(client.DescribeNoSandbox(*r.NoSandbox))))
 		return
 	}
+	if r.Hooks != nil {
+		p.line(p.paint(bold, client.HooksTitle))
+		p.line(client.DescribeHooks(*r.Hooks))
+		p.line(p.paint(yellow, client.DescribeSandbox(r.Sandbox)))
+		return
+	}
 	commands := len(r.Calls) == 0
 	if commands {
 		p.line(p.paint(bold, "Start this run, with network access for its commands"))

@@ -19,7 +19,7 @@ var unusableReplies = map[string]struct {
 }{
 	"blank":      {mock.Reply{Text: " \n"}, run.BlankReply, fault.BlankAnswer},
 	"cut off":    {mock.Reply{Finish: "length"}, run.CutOffReply, fault.BlankAnswer},
-	"think tags": {mock.Reply{Text: "<think>Next, the edit.</think>\n"}, run.BlankReply, ""},
+	"think tags": {mock.Reply{Text: "<think>Next, the edit.</think>\n"}, run.BlankReply, fault.BlankAnswer},
 	"17 calls": {
 		mock.Calls(slices.Repeat([]mock.Call{appendCall("log")}, 17)...),
 		run.TooManyCalls,

@@ -84,3 +84,9 @@ func VariableNames(ctx context.Context) []string { return loginshell.VariableNam
 
 // SigningEnviron is the environment for the user's signing program.
 func SigningEnviron() []string { return loginshell.SigningEnviron() }
+
+// ShellIsPOSIX is false on a Windows that has only PowerShell.
+func ShellIsPOSIX() bool { return shell.IsPOSIX() }
+
+// Words lists the words of a script's commands, without what the shell would expand.
+func Words(script string) []string { return shell.Words(script) }

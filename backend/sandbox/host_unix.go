@@ -15,6 +15,7 @@ func (s Spec) viewConfig() view.Config {
 		ReadOnly:  s.ReadOnly,
 		Hidden:    append(slices.Clone(s.Hidden), s.StateDir),
 		Folders:   s.Folders,
+		Shown:     s.Shown,
 		Guarded:   s.gitGuard.ReadOnlyPaths(),
 	}
 }

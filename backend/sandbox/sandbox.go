@@ -71,6 +71,8 @@ type Spec struct {
 	StateDir string
 	// Hidden paths are never visible, even inside the workspace or a toolchain.
 	Hidden []string
+	// Shown are files and folders of the user's that are readable, besides those that are granted.
+	Shown []string
 	// Proxy is served on the sandbox's loopback and is its only way out.
 	// Nil means no network.
 	Proxy http.Handler

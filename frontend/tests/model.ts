@@ -32,10 +32,7 @@ export class Model {
   key = "";
   readonly name = "mock-coder";
   /** What it lists. */
-  models: { id: string; context_length?: number; capabilities?: object }[] = [
-    { id: this.name },
-    { id: "mock-small" },
-  ];
+  models: { id: string; context_length?: number; capabilities?: object }[] = [{ id: this.name }, { id: "mock-small" }];
   /** The headers of the last request. */
   headers: IncomingMessage["headers"] = {};
   readonly requests: { model: string; reasoning_effort?: string; messages: { role: string; content: string }[] }[] = [];

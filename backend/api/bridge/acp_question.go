@@ -101,6 +101,10 @@ func describeReview(folder string, review engine.Review) (title string, _ acp.To
 		description := textContent(fenced("", client.DescribeNoSandbox(*review.NoSandbox)))
 		return client.NoSandboxTitle, acp.ToolKindOther, append(content, description)
 	}
+	if review.Hooks != nil {
+		description := textContent(fenced("", client.DescribeHooks(*review.Hooks)))
+		return client.HooksTitle, acp.ToolKindOther, append(content, description)
+	}
 	review.Sandbox.Granted = slices.Concat(review.Sandbox.Granted, client.AccessRequests(review))
 	for _, call := range review.Calls {
 		content = append(content, callPreview(folder, call, review.Sandbox)...)

@@ -61,6 +61,7 @@ func (a *agent) NewSession(ctx context.Context, request acp.NewSessionRequest) (
 		return acp.NewSessionResponse{}, requestError(err)
 	}
 	s := a.open(acp.SessionId(created.ID), created.Folder)
+	defer a.offerCommands(s)
 	return acp.NewSessionResponse{
 		SessionId:     s.id,
 		Modes:         modeState(created.Chat),
@@ -114,6 +115,7 @@ func (a *agent) reopen(
 			Try("Open it in the app, or start a new session.")
 	}
 	s := a.open(id, chat.Folder)
+	defer a.offerCommands(s)
 	if err := a.useServers(s, chat.Chat, servers); err != nil || chat.LatestRunID == "" {
 		return chat.Chat, err
 	}

@@ -46,6 +46,9 @@ func Offers(review engine.Review) (offers []Offer) {
 
 // AccessRequests lists the access that an approval's calls ask for.
 func AccessRequests(review engine.Review) (requests []run.Access) {
+	if review.Hooks != nil {
+		return []run.Access{{Kind: run.GrantHooks, Target: review.Hooks.Digest}}
+	}
 	for _, call := range review.Calls {
 		if call.Preview != nil && call.Preview.Access != nil {
 			requests = append(requests, call.Preview.Access.Access)

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
@@ -74,4 +75,24 @@ func DescribeAccess(r run.AccessRequest) string {
 		text += ", from " + EscapeInvisible(strings.Join(sources, ", ")) + " and no other host"
 	}
 	return text + ". The agent says: " + EscapeInvisible(r.Reason)
+}
+
+// HooksTitle names the request to run a repository's hooks.
+const HooksTitle = "Run this repository's hooks"
+
+// DescribeHooks gives each hook's command, and then the scripts.
+func DescribeHooks(review run.HookReview) string {
+	lines := []string{run.HooksReason}
+	for _, h := range review.Hooks {
+		when := strings.Join(strings.Fields(h.Event+" "+h.Matcher+" "+h.If), " ")
+		lines = append(lines, "", when+", from "+h.Source+":", h.Command)
+	}
+	for _, script := range review.Scripts {
+		lines = append(lines, "", "The script "+script.Path+":", cmp.Or(strings.TrimSpace(script.Text), "(not text)"))
+	}
+	lines = strings.Split(strings.Join(lines, "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = EscapeInvisible(line)
+	}
+	return strings.Join(lines, "\n")
 }

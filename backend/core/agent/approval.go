@@ -20,8 +20,7 @@ const (
 func approvalRequest(
 	kind run.ApprovalKind,
 	calls []*run.Call,
-	bounds []bound,
-	verdicts []policy.Verdict,
+	bounds []boundCall, verdicts []policy.Verdict,
 	dryRun *tool.DryRun,
 ) *run.ApprovalRequested {
 	id := run.NewID("approval")

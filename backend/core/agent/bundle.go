@@ -15,14 +15,14 @@ import (
 	"hecate/backend/sandbox"
 )
 
-// bound is a call with its tool, or with the reason that it has none.
-type bound struct {
+// boundCall is a call with its tool, or with the reason that it has none.
+type boundCall struct {
 	tool.Call
 	mistake error
 }
 
-func bind(tools []tool.Tool, call llm.ToolCall) bound {
-	b := bound{
+func bind(tools []tool.Tool, call llm.ToolCall) boundCall {
+	b := boundCall{
 		Call: tool.Call{Caption: run.Caption{Verb: run.VerbCall, Subject: run.Clip(call.Name, 80)}, Withheld: true},
 	}
 	i := slices.IndexFunc(tools, func(t tool.Tool) bool { return t.Name == call.Name })
@@ -45,7 +45,7 @@ func bind(tools []tool.Tool, call llm.ToolCall) bound {
 
 // verdict never asks about a mistake, since nothing will run. A mistake that
 // policy would refuse anyway is refused, so that the model stops trying.
-func (b bound) verdict(p policy.Posture) policy.Verdict {
+func (b boundCall) verdict(p policy.Posture) policy.Verdict {
 	switch {
 	case b.mistake == nil:
 		return policy.Decide(p, b.Policy)
@@ -64,7 +64,7 @@ func (d *dispatcher) advanceBundle(ctx context.Context) error {
 		return d.refuseBundle(err)
 	}
 	secrets := d.Sandbox.LoadSecrets()
-	bounds, verdicts := make([]bound, len(open)), make([]policy.Verdict, len(open))
+	bounds, verdicts := make([]boundCall, len(open)), make([]policy.Verdict, len(open))
 	for i, call := range open {
 		bounds[i] = bind(d.catalog.tools, call.ToolCall)
 		first := slices.IndexFunc(d.state.Bundle, func(c *run.Call) bool { return c.Name == call.Name })
@@ -82,6 +82,9 @@ func (d *dispatcher) advanceBundle(ctx context.Context) error {
 		if verdicts[i].Policy == policy.ByReadingRule && (bounds[i].Exposes == nil || bounds[i].Exposes(ctx, d.files)) {
 			bounds[i].Policy.MayExpose = true
 			verdicts[i] = bounds[i].verdict(posture)
+		}
+		if bounds[i].mistake == nil {
+			verdicts[i] = withHooks(verdicts[i], d.state.Hooks.Verdicts[call.ID], posture)
 		}
 	}
 	switch first := bounds[0]; {
@@ -129,7 +132,7 @@ func (d *dispatcher) dryRun() *tool.DryRun {
 }
 
 // question asks the user what the first of the calls asks. Its answer lets none of the others run.
-func question(calls []*run.Call, bounds []bound, verdicts []policy.Verdict) *run.ApprovalRequested {
+func question(calls []*run.Call, bounds []boundCall, verdicts []policy.Verdict) *run.ApprovalRequested {
 	request := approvalRequest(run.AnswerQuestion, calls, bounds, verdicts, nil)
 	request.Reason, request.Summary, request.Review.Question = "The agent cannot go on without your answer.", []string{
 		"A question for you",

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 
 	"hecate/backend/core/run"
@@ -30,6 +31,9 @@ func (c *catalog) load(ctx context.Context, skills func() []workspace.Skill) err
 		c.sets, c.tools = append(c.sets, set), append(c.tools, set.Tools...)
 		c.announce(set.Notices)
 	}
+	if d := c.Task.Delegation; d != nil {
+		c.tools = slices.DeleteFunc(c.tools, func(t tool.Tool) bool { return slices.Contains(d.WithoutTools, t.Name) })
+	}
 	slices.SortFunc(c.tools, func(a, b tool.Tool) int { return cmp.Compare(a.Name, b.Name) })
 	c.loaded = true
 	return nil
@@ -55,4 +59,16 @@ func (c *catalog) organizers(skills func() []workspace.Skill) (tools []tool.Tool
 		tools = append(tools, tool.LoadSkill(skills))
 	}
 	return tools
+}
+
+// patchModels are OpenAI's, which are trained to edit with patches. The other families replace text.
+var patchModels = regexp.MustCompile(`(?i)\b(gpt-(4\.1|[5-9]|oss)|codex|o[3-9]\b)`)
+
+// offered gives the tools that a model is told of. It may call the other edit tool all the same.
+func (c *catalog) offered(model string) []tool.Tool {
+	other := "apply_patch"
+	if patchModels.MatchString(model) {
+		other = "file_edit"
+	}
+	return slices.DeleteFunc(slices.Clone(c.tools), func(t tool.Tool) bool { return t.Name == other })
 }

@@ -54,7 +54,7 @@ func (c *checker) check(ctx context.Context) error {
 
 // checkCall is the check command, or one that prepares it.
 type checkCall struct {
-	bound
+	boundCall
 	open    *run.Call
 	ref     run.CallRef
 	timeout time.Duration
@@ -93,7 +93,7 @@ func (c *checker) checkEnv(ctx context.Context, call checkCall) *tool.Env {
 
 // endCheckCall notes the call's end, and gives its result as a verdict.
 func (c *checker) endCheckCall(call checkCall, result tool.Result, began time.Time) *run.Checked {
-	result = c.mask(result, call.bound)
+	result = c.mask(result, call.boundCall)
 	end := ended(call.ref, result, began)
 	end.Result = run.Result{}
 	c.Stage(end)
@@ -115,13 +115,13 @@ func (c *checker) checkWorkspace(ctx context.Context) (*run.Checked, error) {
 	if err := c.calls.findRecorder(ctx); err != nil {
 		return nil, err
 	}
-	step := c.calls.beginStep(ctx, call.open, call.bound)
+	step := c.calls.beginStep(ctx, call.open, call.boundCall)
 	defer step.Abandon()
 	if err := c.Commit(ctx, store.Flushed, append(c.StepIntent(step), call.intent()...)...); err != nil {
 		return nil, err
 	}
 	began := time.Now()
-	result := c.calls.runGuarded(ctx, call.open, call.bound, c.checkEnv(ctx, call), false)
+	result := c.calls.runGuarded(ctx, call.open, call.boundCall, c.checkEnv(ctx, call), false)
 	wrote := step.End(context.WithoutCancel(ctx), c.Sandbox.Busy())
 	c.StageChanges(wrote)
 	verdict := c.endCheckCall(call, result, began)
@@ -144,15 +144,6 @@ func (c *checker) review(ctx context.Context, use func(*checkpoint.Review) error
 	}
 	return c.Journal.Review(ctx, c.Checkpoints, c.Run,
 		func(_ journal.History, _ *checkpoint.Files, review *checkpoint.Review) error { return use(review) })
-}
-
-// closeInterrupted closes a check that a crash cut off. It gave no verdict, so the answer is checked afresh.
-func (c *checker) closeInterrupted(context.Context) error {
-	const why = "interrupted"
-	call := c.state.InterruptedCheck()
-	c.Stage(&run.ToolEnded{CallRef: run.CallRef{CallID: call.ID, Tool: call.Name, Kind: run.CheckKind},
-		Outcome: run.Errored, Summary: why, Error: why, ErrorKind: run.OutcomeUnknown})
-	return nil
 }
 
 // checkFailure is why the run cannot complete, if its check stands in the way.

@@ -9,7 +9,7 @@ import (
 )
 
 // beginStep takes the checkpoint before a call. It is nil for one that cannot write.
-func (d *dispatcher) beginStep(ctx context.Context, call *run.Call, b bound) *checkpoint.Step {
+func (d *dispatcher) beginStep(ctx context.Context, call *run.Call, b boundCall) *checkpoint.Step {
 	if d.Run.Delegation != nil { // its files are its parent's, whose step spans all that it does
 		return nil
 	}
@@ -28,7 +28,7 @@ func (d *dispatcher) beginStep(ctx context.Context, call *run.Call, b bound) *ch
 }
 
 // targets lists the files that an edit will write, if it can say.
-func (d *dispatcher) targets(b bound) (paths []string) {
+func (d *dispatcher) targets(b boundCall) (paths []string) {
 	if b.Preview == nil {
 		return nil
 	}

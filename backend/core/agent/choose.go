@@ -8,7 +8,7 @@ type action string
 const (
 	recordInterruptedStep action = "record what an interrupted call did to the files"
 	closeInterruptedCall  action = "close an interrupted call"
-	closeInterruptedCheck action = "close an interrupted check"
+	closeInterruptedAside action = "close an interrupted check or hook"
 	chargeLostRequest     action = "charge for a lost request"
 	requeue               action = "queue the run again"
 	prepare               action = "prepare the workspace and the prompt"
@@ -17,6 +17,10 @@ const (
 	finish                action = "finish"
 	stopAtCeiling         action = "stop at the cost ceiling"
 	loadTools             action = "load the tools"
+	loadHooks             action = "load the hooks"
+	haltForHook           action = "end the run, as a hook asked"
+	runHook               action = "run a hook"
+	readPrompt            action = "add to the user's new message"
 	runNextCall           action = "run the next call"
 	deliverMessage        action = "deliver the user's message"
 	judgeAnswer           action = "judge the answer"
@@ -32,6 +36,8 @@ const (
 type progress struct {
 	planModeChanged       bool // since the attempt began
 	prepared, toolsLoaded bool
+	hooksLoaded, hookDue  bool
+	promptRead            int
 	checkOnly             bool
 	spent                 int64
 	maxModelCalls         int
@@ -46,8 +52,8 @@ func choose(s *run.State, task run.Task, p progress) action {
 		return recordInterruptedStep
 	case s.InterruptedCall() != nil && len(s.InterruptedCall().Subagents) == 0: // subagents have journals of their own
 		return closeInterruptedCall
-	case s.InterruptedCheck() != nil:
-		return closeInterruptedCheck
+	case s.InterruptedAside() != nil:
+		return closeInterruptedAside
 	case s.Reserved > 0:
 		return chargeLostRequest
 	case p.planModeChanged:
@@ -66,6 +72,14 @@ func choose(s *run.State, task run.Task, p progress) action {
 		return stopAtCeiling
 	case !p.toolsLoaded:
 		return loadTools
+	case !p.hooksLoaded:
+		return loadHooks
+	case s.Hooks.Halted != nil:
+		return haltForHook
+	case p.hookDue:
+		return runHook
+	case s.NewPrompt.Place > p.promptRead:
+		return readPrompt
 	case len(s.OpenCalls()) > 0:
 		return runNextCall
 	case len(s.Steers) > 0:

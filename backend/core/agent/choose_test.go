@@ -10,7 +10,15 @@ import (
 )
 
 func TestChooseGivesTheNextAction(t *testing.T) {
-	begun, ready := facts.Prompt("Go."), progress{prepared: true, toolsLoaded: true, maxModelCalls: 8}
+	begun, ready := facts.Prompt(
+		"Go.",
+	), progress{
+		prepared:      true,
+		toolsLoaded:   true,
+		hooksLoaded:   true,
+		promptRead:    1,
+		maxModelCalls: 8,
+	}
 	with := func(change func(*progress)) progress {
 		p := ready
 		change(&p)
@@ -43,6 +51,10 @@ func TestChooseGivesTheNextAction(t *testing.T) {
 		"once it is accepted":                    {after(accepted), plain, ready, finish},
 		"an answer that an earlier run accepted": {after(accepted, facts.Of(&run.Created{})), plain, ready, judgeAnswer},
 
+		"with a new prompt":             {after(), plain, with(func(p *progress) { p.promptRead = 0 }), readPrompt},
+		"a hook comes before a call":    {after(facts.Calls("a")), plain, with(func(p *progress) { p.hookDue = true }), runHook},
+		"once a hook has ended the run": {after(facts.Calls("a"), facts.Of(&run.Hooked{Target: run.HookOnCall, Decision: run.HookHalts})), plain, ready, haltForHook},
+
 		"a crash in a call": {after(facts.Calls("a"), facts.Start("a")), plain, progress{}, closeInterruptedCall},
 		"a crash in a call that writes": {
 			after(facts.Calls("a"), facts.Of(&run.Checkpointed{}), facts.Start("a")), plain, progress{}, recordInterruptedStep,
@@ -51,7 +63,7 @@ func TestChooseGivesTheNextAction(t *testing.T) {
 			after(facts.Calls("a"), facts.Start("a"), facts.Of(&run.SubagentChanged{CallID: "a"})), plain, ready, runNextCall,
 		},
 		"a crash in the check": {
-			after(facts.Of(&run.ToolInvoked{CallRef: check, Caption: run.Caption{Verb: run.VerbVerify}}, &run.ToolStarted{CallRef: check})), plain, ready, closeInterruptedCheck,
+			after(facts.Of(&run.ToolInvoked{CallRef: check, Caption: run.Caption{Verb: run.VerbVerify}}, &run.ToolStarted{CallRef: check})), plain, ready, closeInterruptedAside,
 		},
 		"a crash in a request": {after(facts.Of(&run.ModelStarted{Reserved: 5})), capped, progress{}, chargeLostRequest},
 

@@ -37,6 +37,9 @@ func (m *modelCaller) window(ctx context.Context) int64 {
 	return window
 }
 
+// requestLimit leaves a fifth of the window for the reply.
+func (m *modelCaller) requestLimit(ctx context.Context) int64 { return m.window(ctx) * 4 / 5 }
+
 // overflowed learns from a request that was too large, unless the server has
 // just named its window. Each lesson is smaller than the last, so they end.
 func (m *modelCaller) overflowed(ctx context.Context, request *llm.Request, believed int64) {
@@ -55,10 +58,10 @@ type compaction struct {
 	limit   int64
 }
 
-// planCompaction gives nil while the request fits, with a fifth of the window left for the reply.
+// planCompaction gives nil while the request is within its limit.
 func (m *modelCaller) planCompaction(ctx context.Context) (*compaction, error) {
 	size, window, sent := m.request.Estimate(), m.window(ctx), m.state.ModelMessages()
-	limit := window * 4 / 5
+	limit := m.requestLimit(ctx)
 	if !m.state.CompactionAsked && !m.mustCompact && (window == 0 || size <= limit) {
 		return nil, nil
 	}
@@ -159,12 +162,7 @@ func (m *modelCaller) compact(ctx context.Context, c *compaction) error {
 	c.Summary, c.Charge = fmt.Sprintf(openingText, c.prompts, summary), m.charge(response.Usage, response.Cost)
 	c.TokensAfter = m.sizeOf(c.Compact(m.state.ModelMessages()))
 	m.Stage(&c.Compacted)
-	m.request = &llm.Request{
-		Model:  m.route.Model,
-		System: m.request.System,
-		Tools:  m.request.Tools,
-		Used:   m.state.HasCallID,
-	}
+	m.restartRequest()
 	m.mustCompact = false
 	return nil
 }

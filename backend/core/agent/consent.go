@@ -26,7 +26,7 @@ func (e *execution) awaitConsent(ctx context.Context) error {
 }
 
 // runsCommand reports whether a call that is not refused would start a program, or type into one.
-func (b bound) runsCommand(verdict policy.Verdict) bool {
+func (b boundCall) runsCommand(verdict policy.Verdict) bool {
 	allowed := verdict.Decision == policy.Allow || verdict.Decision == policy.Ask
 	return allowed && b.mistake == nil && b.Policy.Effect == policy.Execute && !b.Policy.OnlyLooks
 }

@@ -74,9 +74,6 @@ func (e *execution) checkAnswer(answer *run.Answer) *unusable {
 	const again = "Resume to ask it again, or choose another model."
 	flaw, corrects := e.state.Corrections.Flaw, e.Task.MaxCorrections > 0
 	text := strings.TrimSpace(answer.Text)
-	if corrects {
-		text = llm.WithoutThinking(text)
-	}
 	switch {
 	case flaw == run.MalformedCall:
 		return &unusable{

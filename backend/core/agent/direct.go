@@ -75,11 +75,11 @@ func (a *Agent) OpeningFacts(task run.Task, origin run.Origin, posture policy.Po
 		return []run.Fact{&run.Queued{}}, nil
 	}
 	var calls []*run.Call
-	var bounds []bound
+	var bounds []boundCall
 	var direct *policy.Call
 	if task.Kind != run.AgentLoop {
 		call := directCall(task.Spec)
-		calls, bounds = []*run.Call{{ToolCall: call}}, []bound{bind(a.Tools, call)}
+		calls, bounds = []*run.Call{{ToolCall: call}}, []boundCall{bind(a.Tools, call)}
 		direct = &bounds[0].Policy
 		facts = append(
 			facts,

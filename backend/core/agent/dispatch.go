@@ -35,7 +35,7 @@ const (
 // dispatch runs or refuses one call. It runs at most once: if the process dies after
 // the intent is flushed, the next attempt finds the intent and reports an
 // unknown outcome instead.
-func (d *dispatcher) dispatch(ctx context.Context, call *run.Call, b bound, verdict policy.Verdict) error {
+func (d *dispatcher) dispatch(ctx context.Context, call *run.Call, b boundCall, verdict policy.Verdict) error {
 	ref := d.ref(call)
 	switch verdict.Decision {
 	case policy.Deny:
@@ -119,7 +119,7 @@ func (d *dispatcher) env(ctx context.Context, call *run.Call) *tool.Env {
 		Seen:      d.state.Seen,
 		Approved:  d.approvedPreview(call.ID),
 		Sandbox:   d.watchedSandbox,
-		Timeout:   cmp.Or(time.Duration(d.Task.TimeoutMS)*time.Millisecond, commandTimeout),
+		Timeout:   d.commandTimeout(),
 		MaxOutput: d.Config.MaxOutputBytes,
 		Record:    d.StageLive,
 		Secrets:   d.Sandbox.Secrets(),

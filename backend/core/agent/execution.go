@@ -72,7 +72,7 @@ func (e *execution) noticeOnce(notices []string) {
 }
 
 // mask takes the secrets out of a result, also those that the call itself has written.
-func (e *execution) mask(result tool.Result, b bound) tool.Result {
+func (e *execution) mask(result tool.Result, b boundCall) tool.Result {
 	secrets := e.Sandbox.Secrets()
 	if b.Policy.Effect == policy.ActOutside {
 		secrets.Invalidate()

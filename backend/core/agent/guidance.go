@@ -56,9 +56,10 @@ func unreadable(file workspace.Instructions) string {
 	return fmt.Sprintf("The instructions in %s were not read: %s.", file.Path, file.Problem)
 }
 
-func (p *prompter) guidance() workspace.Guidance {
-	search := Guidance(p.Config, p.files, p.Task.Folder(), p.withheld)
-	search.OtherBranch = p.Task.BaseBranch != ""
+// setup is the search for what the user keeps for agents: instructions, commands, kinds of subagent and hooks.
+func (e *execution) setup(withheld []string) workspace.Guidance {
+	search := Guidance(e.Config, e.files, e.Task.Folder(), withheld)
+	search.OtherBranch = e.Task.BaseBranch != ""
 	return search
 }
 
@@ -79,7 +80,7 @@ func (p *prompter) startGuidance() (layers []run.Layer) {
 		return nil
 	}
 	var problems []string
-	for _, file := range p.guidance().AtStart() {
+	for _, file := range p.setup(p.withheld).AtStart() {
 		layers = append(layers, GuidanceLayer(file))
 		if file.Problem != "" {
 			problems = append(problems, unreadable(file))
@@ -92,7 +93,7 @@ func (p *prompter) startGuidance() (layers []run.Layer) {
 // guide adds the instructions that a call's paths bring in. It reports whether the call is an edit that
 // the model made without them; the bundle's open calls are then closed, for it to send again. What the
 // user has approved is not held, or they would be asked twice.
-func (p *prompter) guide(ctx context.Context, call *run.Call, b bound) (held bool) {
+func (p *prompter) guide(ctx context.Context, call *run.Call, b boundCall) (held bool) {
 	if b.mistake != nil || call.Started || p.ref(call).Kind != "builtin" || !p.readsNestedGuidance() {
 		return false
 	}
@@ -103,7 +104,7 @@ func (p *prompter) guide(ctx context.Context, call *run.Call, b bound) (held boo
 	known, edits := &p.state.Guidance, b.Policy.Effect == policy.Edit
 	var fresh []run.Layer
 	var unseen, notices []string
-	for _, file := range p.guidance().For(paths) {
+	for _, file := range p.setup(p.withheld).For(paths) {
 		same := func(layer run.Layer) bool { return layer.Digest == file.Digest && layer.Source == file.Path }
 		inPrompt := slices.ContainsFunc(p.state.Layers,
 			func(layer run.Layer) bool { return layer.Digest == file.Digest })

@@ -57,6 +57,7 @@ type loop struct {
 	model     *modelCaller
 	calls     *dispatcher
 	checker   *checker
+	hooks     *hookRunner
 	began     time.Time
 	prepared  bool
 }
@@ -109,7 +110,7 @@ func (a *Agent) newLoop(attempt Attempt) *loop {
 	tools := &catalog{execution: e, tools: a.Tools}
 	model := &modelCaller{execution: e, catalog: tools}
 	prompt := &prompter{execution: e, window: model.nextWindow}
-	calls := &dispatcher{execution: e, catalog: tools, prompt: prompt, subagents: &delegator{e}}
+	calls := &dispatcher{execution: e, catalog: tools, prompt: prompt, subagents: &delegator{e, tools, prompt}}
 	return &loop{
 		execution: e,
 		workspace: &provisioner{e},
@@ -118,6 +119,7 @@ func (a *Agent) newLoop(attempt Attempt) *loop {
 		model:     model,
 		calls:     calls,
 		checker:   &checker{execution: e, calls: calls},
+		hooks:     &hookRunner{execution: e, calls: calls},
 		began:     time.Now(),
 	}
 }
@@ -125,6 +127,7 @@ func (a *Agent) newLoop(attempt Attempt) *loop {
 func (l *loop) close() {
 	l.StopTimer()
 	l.catalog.close()
+	l.Sandbox.EndForHooks()
 	if l.files != nil {
 		_ = l.files.Close() // it was open for reading
 	}
@@ -136,6 +139,9 @@ func (l *loop) progress() progress {
 		prepared:        l.prepared,
 		checkOnly:       l.Run.CheckOnly,
 		toolsLoaded:     l.catalog.loaded,
+		hooksLoaded:     l.hooks.loaded,
+		hookDue:         l.hooks.next() != nil,
+		promptRead:      l.prompt.promptRead,
 		spent:           l.spent(),
 		maxModelCalls:   l.maxModelCalls(),
 		providerDown:    !l.model.outage.RetryAt.IsZero(),
@@ -150,8 +156,8 @@ func (l *loop) act(ctx context.Context, next action) error {
 		return nil
 	case closeInterruptedCall:
 		return l.calls.closeInterrupted(ctx)
-	case closeInterruptedCheck:
-		return l.checker.closeInterrupted(ctx)
+	case closeInterruptedAside:
+		return l.closeInterruptedAside()
 	case chargeLostRequest:
 		return l.model.chargeLostRequest(ctx)
 	case requeue:
@@ -169,6 +175,14 @@ func (l *loop) act(ctx context.Context, next action) error {
 			run.Dollars(l.spent()), run.Dollars(l.Task.Budget)).Try("Raise the ceiling and resume.")
 	case loadTools:
 		return l.catalog.load(ctx, l.prompt.skills)
+	case loadHooks:
+		return l.hooks.load(ctx)
+	case haltForHook:
+		return l.hooks.halt()
+	case runHook:
+		return l.hooks.runNext(ctx, l.hooks.next)
+	case readPrompt:
+		return l.prompt.readPrompt(ctx)
 	case runNextCall:
 		return l.calls.advanceBundle(ctx)
 	case deliverMessage:
@@ -222,6 +236,8 @@ func (l *loop) judgeAnswer(ctx context.Context) error {
 		return l.nudge(l.state.CheckState.Last.FailurePrompt())
 	case answer.AcceptedBy != "":
 		return l.nudge("Go on with the task, if any of it is left.")
+	case l.hooks.nextForAnswer() != nil:
+		return l.hooks.runNext(ctx, l.hooks.nextForAnswer)
 	case l.checker.unchecked() && l.posture().AsksForConsent():
 		return l.awaitConsent(ctx)
 	case l.checker.unchecked():
@@ -254,5 +270,14 @@ func (l *loop) checkStored() error {
 	if l.Run.WorkflowMode != l.Task.WorkflowMode || l.Run.WorkflowVersion != l.Task.WorkflowVersion {
 		return fault.New(fault.Invalid, "The run and its task name different workflows.").Try("Create the task again.")
 	}
+	return nil
+}
+
+// closeInterruptedAside closes a check or a hook that a crash cut off. A check gave no verdict, so it runs again.
+func (l *loop) closeInterruptedAside() error {
+	const why = "interrupted"
+	call := l.state.InterruptedAside()
+	l.Stage(&run.ToolEnded{CallRef: run.CallRef{CallID: call.ID, Tool: call.Name, Kind: l.state.AsideKind},
+		Outcome: run.Errored, Summary: why, Error: why, ErrorKind: run.OutcomeUnknown})
 	return nil
 }

@@ -48,6 +48,9 @@ func (m *modelCaller) askModel(ctx context.Context) error {
 	if m.Worker.CompactionAsked() {
 		m.state.CompactionAsked = true // the fact was appended from outside the loop
 	}
+	if m.prune(ctx) {
+		return nil
+	}
 	if plan, err := m.planCompaction(ctx); err != nil {
 		return err
 	} else if plan != nil {

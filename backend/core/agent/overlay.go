@@ -39,14 +39,8 @@ func (m *modelCaller) fillRequest(ctx context.Context) (added *overlay, err erro
 	m.announce(added.Notices)
 	before, now := m.request.Messages, added.Messages
 	same := func(a, b llm.Message) bool { return a.Content == b.Content && len(a.Images) == len(b.Images) }
-	if len(before) > len(now) ||
-		!slices.EqualFunc(before, now[:len(before)], same) { // what it has encoded is out of date
-		m.request = &llm.Request{
-			Model:  m.request.Model,
-			System: m.request.System,
-			Tools:  m.request.Tools,
-			Used:   m.request.Used,
-		}
+	if len(before) > len(now) || !slices.EqualFunc(before, now[:len(before)], same) {
+		m.restartRequest()
 	}
 	m.request.Messages = now
 	m.route.Pinned = m.route.Pinned || added.Disclose != nil

@@ -12,9 +12,10 @@ import (
 type prompter struct {
 	*execution
 	// window gives the model's context window in tokens, or 0 if nothing says.
-	window   func(context.Context) int
-	added    []run.Layer // by the PromptSource
-	withheld []string
+	window     func(context.Context) int
+	added      []run.Layer // by the PromptSource
+	withheld   []string
+	promptRead int // the place of the last prompt that readPrompt has seen
 }
 
 // prepare journals the system prompt. A run keeps the one that it began with, so that each request
@@ -30,6 +31,7 @@ func (p *prompter) prepare(ctx context.Context) (err error) {
 	if p.added, err = p.Prompts.Layers(ctx, p.Task); err != nil {
 		return err
 	}
+	p.noticeCommands()
 	if layers := p.layers(ctx); !slices.Equal(layers, p.state.Layers) {
 		p.Stage(&run.ContextAssembled{Layers: layers})
 	}
@@ -38,7 +40,7 @@ func (p *prompter) prepare(ctx context.Context) (err error) {
 
 // layers gives the system prompt, with its instruction files cut to the room that the model has for them.
 func (p *prompter) layers(ctx context.Context) []run.Layer {
-	layers := p.wholeLayers(p.startGuidance())
+	layers := p.wholeLayers(ctx, p.startGuidance())
 	if p.files != nil {
 		secrets := p.Sandbox.LoadSecrets()
 		for i := range layers {
@@ -55,8 +57,13 @@ func (p *prompter) layers(ctx context.Context) []run.Layer {
 	return layers
 }
 
-func (p *prompter) wholeLayers(guidance []run.Layer) []run.Layer {
-	layers := []run.Layer{{Kind: "environment", Text: p.environment(p.posture())}}
+func (p *prompter) wholeLayers(ctx context.Context, guidance []run.Layer) []run.Layer {
+	posture := p.posture()
+	brief := !posture.ToolsOff && p.hasSmallWindow(ctx)
+	layers := []run.Layer{{Kind: "environment", Text: p.environment(posture, brief)}}
+	if !posture.ToolsOff {
+		layers = append(layers, p.orientation(ctx, brief))
+	}
 	add := func(layer run.Layer) {
 		layer.Text = strings.TrimSpace(layer.Text)
 		if layer.Text != "" {
@@ -68,9 +75,15 @@ func (p *prompter) wholeLayers(guidance []run.Layer) []run.Layer {
 		add(layer)
 	}
 	add(p.skillList())
+	add(p.agentList())
 	for _, layer := range slices.Concat(p.Task.Context, p.added) {
 		add(layer)
 	}
 	add(run.Layer{Kind: "task", Text: p.Task.SystemPrompt})
 	return layers
+}
+
+func (p *prompter) hasSmallWindow(ctx context.Context) bool {
+	window := p.window(ctx)
+	return window > 0 && window < smallWindow
 }

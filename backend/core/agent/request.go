@@ -33,7 +33,7 @@ func (m *modelCaller) openRequest(ctx context.Context) (err error) {
 	m.request = &llm.Request{Model: m.route.Model, System: m.state.SystemMessages(), Used: m.state.HasCallID}
 	posture := m.posture()
 	m.gates, m.unannounced, m.catalog.changed = posture.Gates, nil, false
-	for _, t := range m.catalog.tools {
+	for _, t := range m.catalog.offered(m.route.Model) {
 		if !posture.Offers(t.MinEffect) {
 			continue
 		}
@@ -97,4 +97,14 @@ func (m *modelCaller) nextWindow(ctx context.Context) int {
 		return 0 // the request meets the same failure, and reports it
 	}
 	return m.Gateway.Window(ctx, route)
+}
+
+// restartRequest drops the messages that the request has encoded, since earlier ones have changed.
+func (m *modelCaller) restartRequest() {
+	m.request = &llm.Request{
+		Model:  m.route.Model,
+		System: m.request.System,
+		Tools:  m.request.Tools,
+		Used:   m.request.Used,
+	}
 }

@@ -13,13 +13,16 @@ import (
 )
 
 // delegator hands a call's work to subagents, and gathers their reports.
-type delegator struct{ *execution }
+type delegator struct {
+	*execution
+	catalog *catalog
+	prompt  *prompter
+}
 
 // SubagentRequest is what one call asks of its subagents.
 type SubagentRequest struct {
-	CallID string
-	Briefs []run.Brief
-	run.Choice
+	CallID     string
+	Specs      []SubagentSpec
 	Write      bool
 	Covered    bool  // the call's checkpoint can undo what they write
 	BudgetLeft int64 // of a ceiling that the run does not share yet
@@ -29,7 +32,7 @@ const maxReportBytes = 16 << 10
 
 // delegate starts a call's subagents, or finds those that it started before a
 // crash, and waits for them. An error leaves the call open for the next attempt.
-func (d *delegator) delegate(ctx context.Context, call *run.Call, b bound, covered bool) (tool.Result, error) {
+func (d *delegator) delegate(ctx context.Context, call *run.Call, b boundCall, covered bool) (tool.Result, error) {
 	var ids []string
 	for _, child := range call.Subagents {
 		ids = append(ids, child.RunID)
@@ -38,14 +41,7 @@ func (d *delegator) delegate(ctx context.Context, call *run.Call, b bound, cover
 	if len(ids) > 0 {
 		err = d.Subagents.Recover(ctx, ids...)
 	} else {
-		ids, err = d.Subagents.Start(ctx, SubagentRequest{
-			CallID:     call.ID,
-			Briefs:     b.Briefs,
-			Choice:     d.choice(ctx),
-			Write:      b.Policy.Effect == policy.Execute,
-			Covered:    covered,
-			BudgetLeft: d.Task.Budget - d.spent(),
-		})
+		ids, err = d.start(ctx, call, b, covered)
 		if err != nil {
 			problem := fault.Of(err)
 			return tool.Result{
@@ -85,21 +81,35 @@ func (d *delegator) delegate(ctx context.Context, call *run.Call, b bound, cover
 	return d.gather(reading, b, children)
 }
 
-// choice gives subagents the cheaper model if there is one that they can use, or else the one that asked for them.
-func (d *delegator) choice(ctx context.Context) run.Choice {
+func (d *delegator) start(ctx context.Context, call *run.Call, b boundCall, covered bool) ([]string, error) {
+	specs, err := d.specs(ctx, b.Briefs)
+	if err != nil {
+		return nil, err
+	}
+	return d.Subagents.Start(ctx, SubagentRequest{
+		CallID:     call.ID,
+		Specs:      specs,
+		Write:      b.Policy.Effect == policy.Execute,
+		Covered:    covered,
+		BudgetLeft: d.Task.Budget - d.spent(),
+	})
+}
+
+// choice gives a subagent the cheaper model if it may and can use one, or else the one that asked for it.
+func (d *delegator) choice(ctx context.Context, mayBeCheaper bool) run.Choice {
 	last := d.state.OwnRequest
 	if last == nil || d.state.ModelCalls == 0 {
 		return d.Run.Choice
 	}
 	route := gateway.Route{Provider: last.Provider, Kind: last.ProviderKind, Model: last.Model}
 	cheaper, facts, ok := d.Gateway.CheaperRoute(ctx, route, d.Task.Budget > 0)
-	if ok && facts.Capabilities.Tools != "none" {
+	if ok && mayBeCheaper && facts.Capabilities.Tools != "none" {
 		route = cheaper
 	}
 	return run.Choice{RequestedProvider: route.Provider, RequestedModel: route.Model, Effort: d.Run.Effort}
 }
 
-func (d *delegator) gather(ctx context.Context, b bound, children []run.Run) (tool.Result, error) {
+func (d *delegator) gather(ctx context.Context, b boundCall, children []run.Run) (tool.Result, error) {
 	var reports []string
 	answered := 0
 	for i, child := range children {

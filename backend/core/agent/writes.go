@@ -48,12 +48,18 @@ func (d *dispatcher) reportsWrites(ctx context.Context) bool {
 }
 
 // commandOf is the same for a call that is sent again.
-func commandOf(call *run.Call, b bound) string {
+func commandOf(call *run.Call, b boundCall) string {
 	return cmp.Or(b.Policy.Command, call.Name+string(call.Arguments))
 }
 
 // runGuarded runs a call. If nobody was asked about it, none of its writes may do lasting harm.
-func (d *dispatcher) runGuarded(ctx context.Context, call *run.Call, b bound, env *tool.Env, unasked bool) tool.Result {
+func (d *dispatcher) runGuarded(
+	ctx context.Context,
+	call *run.Call,
+	b boundCall,
+	env *tool.Env,
+	unasked bool,
+) tool.Result {
 	subagentEdits := b.Policy.Effect == policy.Edit && d.Run.Delegation != nil
 	if (b.Policy.Effect != policy.Execute && !subagentEdits) || b.Policy.OnlyLooks {
 		return b.Run(ctx, env)

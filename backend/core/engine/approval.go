@@ -56,6 +56,9 @@ func (e *Engine) resolve(ctx context.Context, approval run.Approval, answer Answ
 	if answer.Decision == "decline" {
 		note = cmp.Or(note, declinedNote)
 	}
+	if answer.Decision == "decline" && approval.Kind == run.ApproveHooks {
+		note = "Go on without them."
+	}
 	if err := checkQuestion(approval, answer.Decision, note); err != nil {
 		return approval, err
 	}
@@ -186,7 +189,7 @@ func checkAnswer(task run.Task, approval run.Approval, decision run.ApprovalStat
 		return fault.Invalidf("The decision must be approve, reject, revise or decline.")
 	case len(note) > maxNoteBytes:
 		return fault.Invalidf("The note is longer than 16 KiB.")
-	case decision == run.Revised && approval.Kind != run.ApproveToolCalls:
+	case decision == run.Revised && approval.Kind != run.ApproveToolCalls && approval.Kind != run.ApproveHooks:
 		return fault.New(fault.Invalid, "No model proposed this step, so there is none to send a note to.").
 			Try("Approve it or reject it.")
 	case decision == run.Revised && note == "":
@@ -233,7 +236,8 @@ func (e *Engine) Review(ctx context.Context, approval run.Approval) (Review, err
 	}
 	if found {
 		review.Sandbox.Granted = slices.DeleteFunc(e.parts.Permissions.Granted(task), func(a run.Access) bool {
-			return a.Kind == run.GrantEdits || a.Kind == run.GrantPackages && review.Sandbox.Network
+			return a.Kind == run.GrantEdits || a.Kind == run.GrantHooks ||
+				a.Kind == run.GrantPackages && review.Sandbox.Network
 		})
 		return review, nil
 	}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -26,12 +28,14 @@ func (s subagents) Start(ctx context.Context, h agent.SubagentRequest) (ids []st
 	if s.task.Budget > 0 && h.BudgetLeft <= 0 { // for a task, 0 would mean no ceiling at all
 		return nil, fault.New(fault.CostCeiling, "Nothing is left of the cost ceiling.").Try("End with what you have.")
 	}
-	pattern := subagentOf(s.task, r, h)
 	cause := Cause{RequestID: r.RequestID, TraceID: r.TraceID, SpanID: r.ParentSpanID}
+	parent := s.task
+	if parent.Budget > 0 && parent.Pool == "" { // they share one, and the parent spends nothing while it waits
+		parent.Pool, parent.Budget = run.NewID("pool"), h.BudgetLeft
+	}
 	var children []store.NewSubagent
-	for _, brief := range h.Briefs {
-		task := pattern
-		task.ID, task.Title, task.Prompt = run.NewID("task"), brief.Title, brief.Prompt
+	for _, spec := range h.Specs {
+		task := subagentOf(parent, r, h, spec)
 		origin, facts, err := e.prepare(ctx, Request{Task: task, Cause: cause, Workspace: r.WorkspacePath})
 		if err != nil {
 			return nil, err
@@ -55,20 +59,19 @@ func (s subagents) Recover(ctx context.Context, runIDs ...string) error {
 
 // subagentOf starts from the parent's own record and only takes away, so a limit that is added to tasks later binds
 // subagents too.
-func subagentOf(parent run.Task, r run.Run, h agent.SubagentRequest) run.Task {
+func subagentOf(parent run.Task, r run.Run, h agent.SubagentRequest, spec agent.SubagentSpec) run.Task {
 	task := run.Task{
 		Spec:        parent.Spec,
 		FixedFields: parent.FixedFields,
 		CreatedAt:   time.Now().UTC().Truncate(time.Microsecond),
 	}
+	task.ID, task.Title, task.Prompt = run.NewID("task"), spec.Title, spec.Prompt
+	task.SystemPrompt = strings.TrimSpace(task.SystemPrompt + "\n\n" + spec.Instructions)
 	task.ReadOnly = task.ReadOnly || !h.Write
 	task.MCPServers, task.BrowserAllowed, task.BrowserInteractions, task.BrowserOrigins = nil, false, false, nil
 	task.CheckCommand, task.CheckRounds, task.CheckOnce, task.WorkItemID, task.AssignmentID = "", 0, false, "", ""
 	task.OriginKind, task.OriginID, task.FirstTaskID = run.OriginSubagent, parent.ID, ""
-	task.Provider, task.Model, task.Effort = h.RequestedProvider, h.RequestedModel, h.Effort
-	if task.Budget > 0 && task.Pool == "" { // the parent spends nothing while it waits
-		task.Pool, task.Budget = run.NewID("pool"), h.BudgetLeft
-	}
+	task.Provider, task.Model, task.Effort = spec.RequestedProvider, spec.RequestedModel, spec.Effort
 	root := run.Delegation{RootTaskID: parent.ID, RootRunID: r.ID, RootTitle: parent.Title}
 	if parent.Traits().SharesHistory {
 		root.RootChatID = parent.OriginID
@@ -76,6 +79,7 @@ func subagentOf(parent run.Task, r run.Run, h agent.SubagentRequest) run.Task {
 	d := *cmp.Or(parent.Delegation, &root)
 	d.TaskID, d.RunID, d.CallID, d.Depth = parent.ID, r.ID, h.CallID, d.Depth+1
 	d.Uncovered = d.Uncovered || !h.Covered
+	d.Agent, d.WithoutTools = spec.Agent, slices.Concat(d.WithoutTools, spec.WithoutTools)
 	task.Delegation = &d
 	return task
 }

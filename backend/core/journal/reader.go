@@ -102,8 +102,13 @@ func (j *Reader) Artifacts(ctx context.Context, r run.Run) (artifacts []run.Arti
 	return artifacts, err
 }
 
-// ArtifactText finds an artifact of the run's task, in the newest run that has it.
+// ArtifactText finds an artifact of the run's task, in the newest run that has it, or a result that was pruned.
 func (j *Reader) ArtifactText(ctx context.Context, current run.Run, id string) (string, error) {
+	var result string
+	var pruned bool
+	if err := j.View(ctx, current, func(v *run.View) { result, pruned = v.PrunedResult(id) }); err != nil || pruned {
+		return result, err
+	}
 	task, err := j.store.Task(ctx, current.TaskID)
 	if err != nil {
 		return "", err

@@ -82,7 +82,7 @@ func (p *Permissions) Granted(task run.Task) (all []run.Access) {
 		}
 	}
 	return slices.DeleteFunc(all, func(a run.Access) bool {
-		return a.Kind != run.GrantPath && a.Kind != run.GrantEdits && !posture.Offers(policy.UseNetwork)
+		return a.OnNetwork() && !posture.Offers(policy.UseNetwork)
 	})
 }
 

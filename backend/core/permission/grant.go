@@ -85,6 +85,11 @@ func (p *Permissions) CheckAccess(a run.Access) (_ run.Access, err error) {
 		a.Target, err = p.grantablePort(a.Target)
 	case run.GrantPackages, run.GrantEdits:
 		a.Target = ""
+	case run.GrantHooks:
+		if digest, _ := hex.DecodeString(a.Target); len(digest) != sha256.Size {
+			err = fault.New(fault.Invalid, "Hooks are allowed by their SHA-256.").
+				Try("Answer the request that a run makes when it finds them.")
+		}
 	default:
 		err = fault.New(fault.Invalid, "%.40q is not a kind of grant.", a.Kind).
 			Try("Use host, port, path, packages or login.")

@@ -66,6 +66,8 @@ func (r *Run) Apply(fact Fact, at time.Time) error {
 		r.CompactionAsked = true
 	case *Compacted:
 		r.ContextTokens, r.CompactionAsked = f.TokensAfter, false
+	case *Pruned:
+		r.ContextTokens = f.TokensAfter
 	case *ApprovalRequested:
 		r.Status, r.PendingApproval = Awaiting, f.ID
 	case *ApprovalResolved:

@@ -47,7 +47,7 @@ type Approval struct {
 	TaskID      string         `json:"task_id"`
 	RunID       string         `json:"run_id"`
 	StepID      string         `json:"step_id"`
-	Kind        ApprovalKind   `json:"kind" enum:"agent_loop_tool_call,shell_command,git_exec,file_write,network_egress,external_agent_permission,question,no_sandbox"`
+	Kind        ApprovalKind   `json:"kind" enum:"agent_loop_tool_call,shell_command,git_exec,file_write,network_egress,external_agent_permission,question,no_sandbox,hooks"`
 	Status      ApprovalStatus `json:"status" enum:"pending,approved,rejected,revised,cancelled"`
 	Reason      string         `json:"reason"`
 	Summary     []string       `json:"action_summary"`

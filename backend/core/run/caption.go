@@ -35,6 +35,7 @@ const (
 	VerbPlan    Verb = "plan"
 	VerbLoad    Verb = "load"
 	VerbRequest Verb = "request"
+	VerbHook    Verb = "hook"
 )
 
 // tenses holds each verb as a request, in progress, and done.
@@ -61,6 +62,7 @@ var tenses = map[Verb][3]string{
 	VerbAsk:     {"Ask", "Asking", "Asked"},
 	VerbPlan:    {"Update", "Updating", "Updated"},
 	VerbRequest: {"Allow", "Allowing", "Allowed"},
+	VerbHook:    {"Run the hook", "Running the hook", "Ran the hook"},
 	VerbLoad:    {"Load the skill", "Loading the skill", "Loaded the skill"},
 }
 

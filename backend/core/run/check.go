@@ -115,9 +115,9 @@ func (s *State) checked(f *Checked) {
 	}
 }
 
-// InterruptedCheck is the check, or the command before it, that was started and has no result, if there is one.
-func (s *State) InterruptedCheck() *Call {
-	if c := s.aside; c != nil && s.asideKind == CheckKind && c.End == nil {
+// InterruptedAside is the check, the command before it or the hook that was started and has no result, if there is one.
+func (s *State) InterruptedAside() *Call {
+	if c := s.aside; c != nil && s.AsideKind != SetupKind && c.End == nil {
 		return c
 	}
 	return nil

@@ -28,7 +28,8 @@ type Review struct {
 	Sandbox  Confinement  `json:"sandbox"`
 	Question *Query       `json:"question,omitempty" doc:"What the agent asks, if the approval's kind is question."`
 	// NoSandbox is set if the approval's kind is ApproveNoSandbox.
-	NoSandbox *NoSandbox `json:"no_sandbox,omitempty" doc:"Why there is no sandbox, if the approval's kind is no_sandbox."`
+	NoSandbox *NoSandbox  `json:"no_sandbox,omitempty" doc:"Why there is no sandbox, if the approval's kind is no_sandbox."`
+	Hooks     *HookReview `json:"hooks,omitempty" doc:"What would run, if the approval's kind is hooks."`
 }
 
 // NoSandbox says why commands have no sandbox, and how to get one.

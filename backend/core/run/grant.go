@@ -13,16 +13,22 @@ const (
 	GrantPackages = "packages" // the public registries and the user's mirrors
 	GrantLogin    = "login"    // the user's login for one registry
 	GrantEdits    = "edits"    // one task's file changes need not ask
+	GrantHooks    = "hooks"    // a repository's hooks may run, while they have one digest
 )
 
 // Access is one thing that the user can let a task have. It is safe to show anywhere.
 type Access struct {
-	Kind     string `json:"kind" enum:"host,port,path,packages,login,edits"`
-	Target   string `json:"target" required:"false" doc:"A host's name, a port on this computer's loopback, a folder, or the host of a registry's login. Empty for packages and edits."`
+	Kind     string `json:"kind" enum:"host,port,path,packages,login,edits,hooks"`
+	Target   string `json:"target" required:"false" doc:"A host's name, a port on this computer's loopback, a folder, the host of a registry's login, or the SHA-256 of a repository's hooks. Empty for packages and edits."`
 	Writable bool   `json:"writable,omitempty" doc:"For a path."`
 }
 
-// Describe name the access, to follow "Allow".
+// OnNetwork reports whether the access is to something on the network.
+func (a Access) OnNetwork() bool {
+	return a.Kind != GrantPath && a.Kind != GrantEdits && a.Kind != GrantHooks
+}
+
+// Describe names the access, to follow "Allow".
 func (a Access) Describe() string {
 	switch a.Kind {
 	case GrantHost:
@@ -35,6 +41,8 @@ func (a Access) Describe() string {
 		return "use of your login for " + a.Target
 	case GrantEdits:
 		return "edits"
+	case GrantHooks:
+		return "the repository's hooks"
 	}
 	if a.Writable {
 		return "writing to " + a.Target

@@ -9,13 +9,16 @@ import (
 
 // Layer is one source of a model's instructions.
 type Layer struct {
-	Kind      string `json:"kind" enum:"environment,global,user,workspace,nested,skills,project,task" doc:"user is a file for all the user's work. nested is one that came with a tool's result."`
+	Kind      string `json:"kind" enum:"environment,orientation,global,user,workspace,nested,skills,agents,project,task" doc:"user is a file for all the user's work. nested is one that came with a tool's result."`
 	Reason    string `json:"reason,omitempty" doc:"Why it was let in."`
 	Source    string `json:"source,omitempty" doc:"The file that it was read from."`
 	Digest    string `json:"digest,omitempty" doc:"Of an instruction file's whole text."`
 	Text      string `json:"text"`
 	Truncated bool   `json:"truncated,omitempty"`
 }
+
+// OrientationLayer is the kind of the layer that says where a conversation starts from.
+const OrientationLayer = "orientation"
 
 // The kinds of layer that hold instruction files.
 const (

@@ -30,7 +30,9 @@ type Call struct {
 // SetupKind marks the facts of a folder's set-up command, which the model never sees.
 const SetupKind = "setup"
 
-func (r CallRef) aside() bool { return r.Kind == SetupKind || r.Kind == CheckKind }
+func (r CallRef) aside() bool {
+	return r.Kind == SetupKind || r.Kind == CheckKind || r.Kind == HookKind
+}
 
 // Answer is a model's reply that asked for no tools.
 type Answer struct {
@@ -63,6 +65,10 @@ type State struct {
 	CheckState      CheckState
 	Corrections     Corrections
 	Guidance        Guidance
+	Hooks           HookState
+	NewPrompt       NewPrompt
+	Today           string // the date and the branch, if the model has been told since the start
+	AsideKind       string // of the latest call that is in no bundle
 
 	// The rest belongs to the current run, and is not inherited.
 	RunID            string
@@ -80,8 +86,7 @@ type State struct {
 	replanned bool          // the mode has changed the system prompt
 	failing   string        // those calls
 	compacted []llm.Message // nil until a compaction
-	aside     *Call         // the folder's set-up command or the task's check, which are in no bundle
-	asideKind string
+	aside     *Call         // the folder's set-up command, the task's check or a hook, which are in no bundle
 	asked     *ApprovalRequested
 	reply     llm.Message // being put together, until ModelCompleted
 	calls     []*Call
@@ -130,7 +135,12 @@ func (s *State) Apply(entry Entry) {
 	case *GitSummary:
 		s.GitSummarized = true
 	case *ContextAssembled:
+		if start, kept := s.Layer(OrientationLayer); !kept || !slices.Contains(f.Layers, start) {
+			s.Today = ""
+		}
 		s.Layers = f.Layers
+	case *ContextAdded:
+		s.addContext(f)
 	case *Prompted:
 		s.prompt(f)
 	case *Steered:
@@ -162,6 +172,7 @@ func (s *State) Apply(entry Entry) {
 		s.applyCall(entry)
 	}
 	s.applyCorrection(entry)
+	s.applyHooks(entry)
 	s.applyGuidance(entry)
 }
 
@@ -172,6 +183,7 @@ func (s *State) prompt(f *Prompted) {
 	s.Bundle, s.Answer, s.Repeats = nil, nil, 0
 	if !f.Runtime {
 		s.FirstPrompt, s.LatestPrompt = cmp.Or(s.FirstPrompt, f.Text), f.Text
+		s.NewPrompt = NewPrompt{Place: len(s.Messages), Text: f.Text}
 	}
 }
 
@@ -193,7 +205,10 @@ func (s *State) applyReply(entry Entry) {
 	switch f := entry.Fact.(type) {
 	case *CompactionAsked:
 		s.CompactionAsked = true
+	case *Pruned:
+		s.compacted = f.Prune(s.ModelMessages())
 	case *Compacting:
+		s.NewPrompt = NewPrompt{}
 		s.LastRequest, s.Reserved = (*ModelStarted)(f), f.Reserved
 		if f.Reason != ReasonCheaper {
 			s.OwnRequest = s.LastRequest
@@ -202,7 +217,7 @@ func (s *State) applyReply(entry Entry) {
 		s.compacted, s.CompactionAsked = f.Compact(s.ModelMessages()), false
 	case *ModelStarted:
 		s.LastRequest, s.Reserved, s.reply, s.calls = f, f.Reserved, llm.Message{Role: llm.Assistant}, nil
-		s.OwnRequest = f
+		s.OwnRequest, s.NewPrompt = f, NewPrompt{}
 	case *TextComplete:
 		s.reply.Content += f.Text
 	case *ToolProposed:
@@ -232,7 +247,7 @@ func (s *State) applyCall(entry Entry) {
 	switch f := entry.Fact.(type) {
 	case *ToolInvoked:
 		if f.aside() {
-			s.asideKind = f.Kind
+			s.AsideKind = f.Kind
 			s.aside = &Call{ToolCall: llm.ToolCall{ID: f.CallID, Name: f.Tool}, Caption: f.Caption}
 		} else if f.Input != nil {
 			s.Bundle = []*Call{
@@ -283,7 +298,10 @@ func (s *State) resolve(f *ApprovalResolved) {
 	switch {
 	case f.Decision == Approved && f.Kind == AnswerQuestion:
 		s.answer(f.Comment)
-	case f.Kind == ApproveNoSandbox: // it is about no call, and leaves an approved bundle approved
+	case f.Kind == ApproveHooks && f.Decision == Revised:
+		s.Hooks.Declined = s.asked.Access[0].Target
+	case f.Kind == ApproveNoSandbox || f.Kind == ApproveHooks:
+		// It is about no call, and leaves an approved bundle approved.
 	case f.Decision == Approved:
 		s.Approved = s.asked
 	case f.Decision == Revised:
@@ -343,16 +361,18 @@ func (s *State) HasCallID(callID string) bool { return s.ids[callID] }
 // SystemMessages is the system prompt as two messages: the facts about the workspace,
 // then the instructions, if there are any.
 func (s *State) SystemMessages() (messages []llm.Message) {
-	var instructions []string
+	var facts, instructions []string
 	for _, layer := range s.Layers {
-		if layer.Kind == "environment" {
-			messages = append(messages, llm.Message{Role: llm.System, Content: layer.Text})
+		if layer.Kind == "environment" || layer.Kind == OrientationLayer {
+			facts = append(facts, layer.Text)
 		} else {
 			instructions = append(instructions, layer.Text)
 		}
 	}
-	if len(instructions) > 0 {
-		messages = append(messages, llm.Message{Role: llm.System, Content: strings.Join(instructions, "\n\n")})
+	for _, parts := range [][]string{facts, instructions} {
+		if len(parts) > 0 {
+			messages = append(messages, llm.Message{Role: llm.System, Content: strings.Join(parts, "\n\n")})
+		}
 	}
 	return messages
 }

@@ -139,7 +139,7 @@ func (n *node) inputFrom(place ModelCallRef) StepInput {
 
 func (w *work) describe(s *Step) {
 	s.Kind, s.Phase, s.Tool, s.Title = "tool", "execution", w.call.Name, w.verb()+" "+w.call.Subject
-	if w.call.From.RunID == "" {
+	if w.call.From.RunID == "" && w.kind != HookKind {
 		s.Kind = w.kind // a shell, git or file task's own call
 	}
 	s.Status = cmp.Or(workStepStatus[w.status], "failed")

@@ -19,6 +19,9 @@ type Delegation struct {
 	CallID    string `json:"tool_call_id"`
 	Depth     int    `json:"depth" doc:"1 for a subagent of the user's own task."`
 	Uncovered bool   `json:"uncovered,omitempty" doc:"No checkpoint covers its work, so it asks as in ask mode."`
+	Agent     string `json:"agent,omitempty" doc:"The kind of subagent, if it is one that the user has defined."`
+	// WithoutTools has those that its definition withholds, or that of a subagent above it.
+	WithoutTools []string `json:"without_tools,omitempty" doc:"The tools that it is not given."`
 	// The user's own task, at the top.
 	RootTaskID string `json:"root_task_id"`
 	RootRunID  string `json:"root_run_id"`
@@ -38,6 +41,7 @@ func (f FixedFields) Depth() int {
 type Brief struct {
 	Title  string `json:"title" doc:"A few words, for the user."`
 	Prompt string `json:"prompt" doc:"All that it needs to know, and what to report."`
+	Agent  string `json:"agent,omitempty" doc:"A kind that your instructions list, if any."`
 }
 
 // Subagent is where one stands, as its parent's journal has it.

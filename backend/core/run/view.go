@@ -142,6 +142,16 @@ func (v *View) applyRun(entry Entry) {
 		v.add(entry, "notice", "You switched from "+string(f.From)+" to "+string(f.To)+" mode.")
 	case *Noticed:
 		v.add(entry, "notice", f.Text)
+	case *ContextAdded:
+		if f.Kind == CommandContext {
+			v.add(entry, "notice", "The model was given the text of "+f.Source+".")
+		}
+	case *Pruned:
+		v.add(
+			entry,
+			"notice",
+			"Old tool output was dropped from the model's context, to make room. It can read it again.",
+		)
 	case *Corrected:
 		v.add(entry, "notice", f.notice())
 	case *PatchStatusChanged:
@@ -172,7 +182,7 @@ func (v *View) end(entry Entry, end EndItem, why string) {
 			}
 		}
 	}
-	if call := v.InterruptedCheck(); call != nil {
+	if call := v.InterruptedAside(); call != nil {
 		n := v.works[call.ID]
 		n.work.status, n.Sequence, n.ended = OutcomeUnknown, entry.Sequence, entry.At
 	}

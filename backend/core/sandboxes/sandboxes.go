@@ -37,17 +37,19 @@ type Sandboxes struct {
 	operator    operatorTerminals
 	secrets     workspaceSecrets
 
-	mu      sync.Mutex
-	boxes   map[string]*sandbox.Box // by run
-	holders map[string]string       // by session, the run that has its sandbox
-	idle    []string                // ended runs whose sandbox waits for the next, oldest first
+	mu        sync.Mutex
+	boxes     map[string]*sandbox.Box // by run
+	hookBoxes map[*Handle]*sandbox.Box
+	holders   map[string]string // by session, the run that has its sandbox
+	idle      []string          // ended runs whose sandbox waits for the next, oldest first
 }
 
 // New starts no sandbox.
 func New(db *store.Store, cfg *config.Config, permissions *permission.Permissions, folders *folder.Folders,
 	reader *journal.Reader, checkpoints *checkpoint.Store) *Sandboxes {
 	s := &Sandboxes{store: db, config: cfg, permissions: permissions, folders: folders, journal: reader,
-		checkpoints: checkpoints, boxes: map[string]*sandbox.Box{}, holders: map[string]string{}}
+		checkpoints: checkpoints, boxes: map[string]*sandbox.Box{}, holders: map[string]string{},
+		hookBoxes: map[*Handle]*sandbox.Box{}}
 	s.secrets.scans = secretfile.NewScans(filepath.Join(cfg.DataDir, "history-scans"))
 	permissions.Watch(s.enforceGrants)
 	return s
@@ -61,7 +63,7 @@ func (s *Sandboxes) all() []*sandbox.Box {
 	o.mu.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.AppendSeq(boxes, maps.Values(s.boxes))
+	return slices.AppendSeq(slices.AppendSeq(boxes, maps.Values(s.boxes)), maps.Values(s.hookBoxes))
 }
 
 // enforceGrants leaves a sandbox that it closes in its place, with its terminals' output and the notice.
@@ -99,6 +101,7 @@ func (s *Sandboxes) start(
 	access permission.Access,
 	workspace, stateDir string,
 	secrets *sandbox.Secrets,
+	shown ...string,
 ) (*sandbox.Box, error) {
 	if err := s.permissions.CheckConsent(); err != nil {
 		return nil, err
@@ -108,8 +111,8 @@ func (s *Sandboxes) start(
 	access = access.ReportingTo(feedback)
 	spec := sandbox.Spec{
 		Workspace: workspace, ReadOnly: !posture.Writable(), Hidden: s.config.Hidden(),
-		StateDir: stateDir,
-		Proxy:    access, Admits: access.AdmitsURL, OwnPorts: s.config.OwnPorts, Access: access.ForSandbox(),
+		StateDir: stateDir, Shown: shown,
+		Proxy: access, Admits: access.AdmitsURL, OwnPorts: s.config.OwnPorts, Access: access.ForSandbox(),
 		Feedback: feedback, Changed: s.announceTerminals, Secrets: secrets,
 		Origin: task.Folder(), Environ: permission.CallerEnviron(task), RequestedAt: task.CreatedAt,
 		GitConfigPaths: func(ctx context.Context) []string { return git.HookAndConfigPaths(ctx, workspace) },

@@ -21,7 +21,7 @@ type writeArgs struct {
 func fileWrite() Tool {
 	return New(Spec[writeArgs]{
 		Name:      "file_write",
-		About:     "Create a text file, replace all of one, or append to one. To change part of a file, use file_edit.",
+		About:     "Create a text file, replace all of one, or append to one. To change a part, edit it instead.",
 		MinEffect: policy.Edit,
 		Bind:      bindWrite,
 	})

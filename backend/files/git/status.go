@@ -28,6 +28,9 @@ type Report struct {
 	// Omitted counts the changed files beyond MaxFiles.
 	Omitted  int    `json:"omitted_files,omitempty"`
 	DiffStat string `json:"diff_stat,omitempty" doc:"Tracked files against HEAD."`
+
+	Operation string `json:"-"` // the merge, rebase or the like that is in progress
+	Subfolder bool   `json:"-"`
 }
 
 // File is one changed file, relative to the folder.
@@ -37,14 +40,21 @@ type File struct {
 }
 
 // Status reports the branch and the changed files under dir.
-func Status(ctx context.Context, dir string) (Report, error) { return readStatus(ctx, dir, false) }
+func Status(ctx context.Context, dir string) (Report, error) {
+	return readStatus(ctx, dir, false, true)
+}
+
+// Changed is Status without the DiffStat.
+func Changed(ctx context.Context, dir string) (Report, error) {
+	return readStatus(ctx, dir, false, false)
+}
 
 // ConfinedStatus is Status with Git in a read-only sandbox. It is slower, and is used for a model's calls.
 func ConfinedStatus(ctx context.Context, dir string) (Report, error) {
-	return readStatus(ctx, dir, true)
+	return readStatus(ctx, dir, true, true)
 }
 
-func readStatus(ctx context.Context, dir string, confined bool) (Report, error) {
+func readStatus(ctx context.Context, dir string, confined, withStat bool) (Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	s, err := openForComparison(ctx, dir)
@@ -60,10 +70,11 @@ func readStatus(ctx context.Context, dir string, confined bool) (Report, error) 
 	}
 	entries := splitNUL(out)
 	report := Report{Branch: s.Branch, Head: s.Head, Files: []File{}, Omitted: max(len(entries)-MaxFiles, 0)}
+	report.Operation, report.Subfolder = s.Operation, s.Subfolder()
 	for _, entry := range entries[:len(entries)-report.Omitted] {
 		report.Files = append(report.Files, File{Status: entry[:2], Path: strings.TrimPrefix(entry[3:], s.prefix)})
 	}
-	if len(entries) == 0 {
+	if len(entries) == 0 || !withStat {
 		return report, nil
 	}
 	report.DiffStat, err = s.diffStat(ctx)

@@ -93,3 +93,6 @@ func (f frontMatter) list(key string) (items []string) {
 	}
 	return items
 }
+
+// isOff is for a flag that is on unless it is given.
+func (f frontMatter) isOff(key string) bool { return f.text(key) != "" && !f.flag(key) }

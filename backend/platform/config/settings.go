@@ -23,6 +23,7 @@ type Settings struct {
 	Workers         int           `json:"queue_workers" doc:"How many runs execute at once."`
 	RetentionDays   int           `json:"retention_days" doc:"Ended tasks are deleted after this many days; 0 keeps them."`
 	OfflinePrices   bool          `json:"offline_prices" doc:"Never fetch a newer price catalog."`
+	HooksOff        bool          `json:"hooks_off" doc:"Run no hooks, neither the user's nor a repository's."`
 
 	SandboxProcesses int `json:"sandbox_processes" doc:"The most processes and threads in one sandbox; 0 goes by this computer's cores."`
 	SandboxMemoryMiB int `json:"sandbox_memory_mib" doc:"The most memory that they hold together; 0 is three quarters of this computer's."`
@@ -127,6 +128,8 @@ func (v *variables) locks() (locks []lock) {
 		func(to *Settings, from Settings) { to.RetentionDays = from.RetentionDays })
 	add("offline_prices", "HECATE_OFFLINE_PRICES", Settings{OfflinePrices: v.flag("HECATE_OFFLINE_PRICES")},
 		func(to *Settings, from Settings) { to.OfflinePrices = from.OfflinePrices })
+	add("hooks_off", "HECATE_HOOKS_OFF", Settings{HooksOff: v.flag("HECATE_HOOKS_OFF")},
+		func(to *Settings, from Settings) { to.HooksOff = from.HooksOff })
 	for _, l := range sandboxLimits() {
 		var value Settings
 		*l.in(&value) = v.number(l.variable, 0)

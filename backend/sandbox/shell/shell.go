@@ -57,3 +57,6 @@ func TerminalCommand(command string, args []string) (argv []string, title string
 
 // Name names the shell, so that a model writes in its dialect.
 func Name() string { return platformShell().name }
+
+// IsPOSIX reports whether that shell is bash or sh.
+func IsPOSIX() bool { return !strings.Contains(Name(), "PowerShell") }

@@ -34,6 +34,8 @@ type Config struct {
 	Hidden []string
 	// Folders are those that the user has granted.
 	Folders []Folder
+	// Shown are further paths from the user's settings, which are read-only.
+	Shown []string
 	// Guarded are Git's hooks and settings, which are made read-only.
 	Guarded []string
 }
@@ -77,6 +79,9 @@ func New(config Config) (*View, error) {
 	v.Writable = []string{workspace}
 	for _, folder := range config.Folders {
 		v.grant(folder, config.ReadOnly)
+	}
+	for _, path := range config.Shown {
+		v.Show(path)
 	}
 	for _, path := range config.Guarded {
 		v.guard(path)

@@ -777,6 +777,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/hecate/v1/commands": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the saved commands and skills that a prompt in a folder can begin with */
+        get: operations["listCommands"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/hecate/v1/desktop": {
         parameters: {
             query?: never;
@@ -3720,20 +3737,20 @@ export interface components {
         };
         Access: {
             /** @enum {string} */
-            kind: "host" | "port" | "path" | "packages" | "login" | "edits";
-            /** @description A host's name, a port on this computer's loopback, a folder, or the host of a registry's login. Empty for packages and edits. */
+            kind: "host" | "port" | "path" | "packages" | "login" | "edits" | "hooks";
+            /** @description A host's name, a port on this computer's loopback, a folder, the host of a registry's login, or the SHA-256 of a repository's hooks. Empty for packages and edits. */
             target?: string;
             /** @description For a path. */
             writable?: boolean;
         };
         AccessRequest: {
             /** @enum {string} */
-            kind: "host" | "port" | "path" | "packages" | "login" | "edits";
+            kind: "host" | "port" | "path" | "packages" | "login" | "edits" | "hooks";
             /** @description For packages, the hosts in the user's settings that come with the public registries. */
             mirrors?: string[];
             /** @description In the model's words. */
             reason: string;
-            /** @description A host's name, a port on this computer's loopback, a folder, or the host of a registry's login. Empty for packages and edits. */
+            /** @description A host's name, a port on this computer's loopback, a folder, the host of a registry's login, or the SHA-256 of a repository's hooks. Empty for packages and edits. */
             target?: string;
             /** @description For a path. */
             writable?: boolean;
@@ -4015,7 +4032,7 @@ export interface components {
             delegation?: components["schemas"]["Delegation"];
             id: string;
             /** @enum {string} */
-            kind: "agent_loop_tool_call" | "shell_command" | "git_exec" | "file_write" | "network_egress" | "external_agent_permission" | "question" | "no_sandbox";
+            kind: "agent_loop_tool_call" | "shell_command" | "git_exec" | "file_write" | "network_egress" | "external_agent_permission" | "question" | "no_sandbox" | "hooks";
             /** @description Set if an external agent asks. */
             permission?: components["schemas"]["Permission"];
             reason: string;
@@ -4047,7 +4064,7 @@ export interface components {
             delegation?: components["schemas"]["Delegation"];
             id: string;
             /** @enum {string} */
-            kind: "agent_loop_tool_call" | "shell_command" | "git_exec" | "file_write" | "network_egress" | "external_agent_permission" | "question" | "no_sandbox";
+            kind: "agent_loop_tool_call" | "shell_command" | "git_exec" | "file_write" | "network_egress" | "external_agent_permission" | "question" | "no_sandbox" | "hooks";
             /** @description Set if an external agent asks. */
             permission?: components["schemas"]["Permission"];
             question?: components["schemas"]["Query"];
@@ -4484,6 +4501,20 @@ export interface components {
             client: string;
             path: string;
         };
+        Command: {
+            argument_hint?: string;
+            description: string;
+            /** @description It is the user's own, for all their work. */
+            global?: boolean;
+            /** @enum {string} */
+            kind: "command" | "prompt" | "skill";
+            /** @description What follows the slash. */
+            name: string;
+            /** @description From the folder. For the user's own it is absolute or starts with ~. */
+            path: string;
+            /** @description Why it cannot be used. */
+            problem?: string;
+        };
         Committing: {
             /** @description Apply or commit although the task's check has not judged these files. */
             allow_unchecked?: boolean;
@@ -4675,6 +4706,8 @@ export interface components {
             unknown_cost_calls: number;
         };
         Delegation: {
+            /** @description The kind of subagent, if it is one that the user has defined. */
+            agent?: string;
             /**
              * Format: int64
              * @description 1 for a subagent of the user's own task.
@@ -4689,6 +4722,8 @@ export interface components {
             tool_call_id: string;
             /** @description No checkpoint covers its work, so it asks as in ask mode. */
             uncovered?: boolean;
+            /** @description The tools that it is not given. */
+            without_tools?: string[];
         };
         DiffPreview: {
             content?: string;
@@ -4932,6 +4967,10 @@ export interface components {
         };
         EnvelopeListClientFile: {
             data: components["schemas"]["ClientFile"][];
+            object: string;
+        };
+        EnvelopeListCommand: {
+            data: components["schemas"]["Command"][];
             object: string;
         };
         EnvelopeListContextSource: {
@@ -5501,8 +5540,8 @@ export interface components {
             /** @description The project's folder. With task_id, it is that task's. */
             folder?: string;
             /** @enum {string} */
-            kind: "host" | "port" | "path" | "packages" | "login" | "edits";
-            /** @description A host's name, a port on this computer's loopback, a folder, or the host of a registry's login. Empty for packages and edits. */
+            kind: "host" | "port" | "path" | "packages" | "login" | "edits" | "hooks";
+            /** @description A host's name, a port on this computer's loopback, a folder, the host of a registry's login, or the SHA-256 of a repository's hooks. Empty for packages and edits. */
             target?: string;
             /** @description Limits the grant to one task with its subagents. For a chat's task it holds for the chat, whose id is stored. */
             task_id?: string;
@@ -5550,6 +5589,25 @@ export interface components {
         };
         HealthSandboxStruct: {
             os_isolation: components["schemas"]["Isolation"];
+        };
+        Hook: {
+            command: string;
+            event: string;
+            if?: string;
+            matcher?: string;
+            /** @description The settings file. */
+            source: string;
+        };
+        HookReview: {
+            hooks: components["schemas"]["Hook"][];
+            scripts: components["schemas"]["HookScript"][];
+            sha256: string;
+        };
+        HookScript: {
+            path: string;
+            sha256: string;
+            /** @description Its start, if it is long. Empty for a program. */
+            text: string;
         };
         Image: {
             data?: string;
@@ -5636,7 +5694,7 @@ export interface components {
              * @description user is a file for all the user's work. nested is one that came with a tool's result.
              * @enum {string}
              */
-            kind: "environment" | "global" | "user" | "workspace" | "nested" | "skills" | "project" | "task";
+            kind: "environment" | "orientation" | "global" | "user" | "workspace" | "nested" | "skills" | "agents" | "project" | "task";
             /** @description Why it was let in. */
             reason?: string;
             /** @description The file that it was read from. */
@@ -6559,7 +6617,7 @@ export interface components {
             delegation?: components["schemas"]["Delegation"];
             id: string;
             /** @enum {string} */
-            kind: "agent_loop_tool_call" | "shell_command" | "git_exec" | "file_write" | "network_egress" | "external_agent_permission" | "question" | "no_sandbox";
+            kind: "agent_loop_tool_call" | "shell_command" | "git_exec" | "file_write" | "network_egress" | "external_agent_permission" | "question" | "no_sandbox" | "hooks";
             origin_id?: string;
             /** @description chat, race or subagent, as on the task that asks. */
             origin_kind?: string;
@@ -6739,6 +6797,8 @@ export interface components {
             calls: components["schemas"]["CallReview"][];
             /** @description The user's folder, for which rules would be saved. */
             folder?: string;
+            /** @description What would run, if the approval's kind is hooks. */
+            hooks?: components["schemas"]["HookReview"];
             /** @description Why there is no sandbox, if the approval's kind is no_sandbox. */
             no_sandbox?: components["schemas"]["NoSandbox"];
             /** @description What the agent asks, if the approval's kind is question. */
@@ -6914,8 +6974,8 @@ export interface components {
             folder?: string;
             id: string;
             /** @enum {string} */
-            kind: "host" | "port" | "path" | "packages" | "login" | "edits";
-            /** @description A host's name, a port on this computer's loopback, a folder, or the host of a registry's login. Empty for packages and edits. */
+            kind: "host" | "port" | "path" | "packages" | "login" | "edits" | "hooks";
+            /** @description A host's name, a port on this computer's loopback, a folder, the host of a registry's login, or the SHA-256 of a repository's hooks. Empty for packages and edits. */
             target?: string;
             /** @description Limits the grant to one task with its subagents. For a chat's task it holds for the chat, whose id is stored. */
             task_id?: string;
@@ -7372,6 +7432,8 @@ export interface components {
             default_provider: string;
             /** @description The last 50 changes to providers and policy rules, newest first. */
             events: components["schemas"]["SettingsEvent"][];
+            /** @description Run no hooks, neither the user's nor a repository's. */
+            hooks_off: boolean;
             /** @description The settings that a variable fixes. */
             locks: components["schemas"]["Lock"][];
             /**
@@ -10335,6 +10397,37 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["EnvelopeListDiscovery"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
+    listCommands: {
+        parameters: {
+            query: {
+                folder: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvelopeListCommand"];
                 };
             };
             /** @description Error */
@@ -14495,6 +14588,8 @@ export interface operations {
                     cheaper_provider?: string;
                     default_model?: string;
                     default_provider?: string;
+                    /** @description Run no hooks, neither the user's nor a repository's. */
+                    hooks_off?: boolean;
                     /**
                      * Format: int64
                      * @description The limit that the window and the terminal client give a new task.

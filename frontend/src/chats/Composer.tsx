@@ -81,6 +81,7 @@ export function Composer({ transcript, actions, onSent, onRecall }: Props) {
           chat={chat.id}
           folder={chat.folder}
           commands={external ? [...agentCommands, ...actions.commands] : [...ownCommands, ...actions.commands]}
+          offersSaved={!external && chat.tools_enabled}
           placeholder={placeholderOf(chat)}
           onRecall={onRecall}
         >

@@ -11,8 +11,9 @@ import { AttachButton } from "./attachments/AttachmentPicker";
 import { useAttachments } from "./attachments/draft";
 import { draftText } from "./draftText";
 import { mentionAt, mentionOf } from "./mention";
+import { useSavedCommands } from "./savedCommands";
 
-/** What `/` offers. One that has no `run` is the agent's own, and is sent as text. */
+/** What `/` offers. One that has no `run` is for the agent, and is sent as text. */
 export interface Command {
   name: string;
   about: string;
@@ -31,6 +32,8 @@ interface Props {
   /** Where `@` looks for files. */
   folder?: string;
   commands: Command[];
+  /** The agent is Hecate's own and has tools, so the user's saved commands and skills are offered too. */
+  offersSaved: boolean;
   placeholder: string;
   rows?: number;
   /** For the up arrow, while nothing is typed. */
@@ -53,7 +56,7 @@ function commandsFor(text: string, commands: Command[]): Command[] {
 }
 
 /** The box in which a chat's message is written, with its draft and its completions. */
-export function MessageBox({ box, chat, folder, commands, onRecall, children, ...rest }: Props) {
+export function MessageBox({ box, chat, folder, commands, offersSaved, onRecall, children, ...rest }: Props) {
   const id = useId();
   const draft = draftText(chat);
   const text = useSignal(draft);
@@ -70,6 +73,7 @@ export function MessageBox({ box, chat, folder, commands, onRecall, children, ..
     placeholderData: keepPreviousData,
     gcTime: 0,
   });
+  const saved = useSavedCommands(offersSaved ? folder : undefined, !dismissed && /^\/\S*$/.test(text));
   const change = (typed: string, at = box.current?.selectionStart ?? 0) => {
     draft.set(typed);
     setCaret(at);
@@ -91,7 +95,7 @@ export function MessageBox({ box, chat, folder, commands, onRecall, children, ..
             text.slice(mention.end).replace(/^ /, ""),
           ),
       }))
-    : commandsFor(dismissed ? "" : text, commands).map(({ name, run, ...command }) => ({
+    : commandsFor(dismissed ? "" : text, [...commands, ...saved]).map(({ name, run, ...command }) => ({
         ...command,
         name: `/${name}`,
         pick() {

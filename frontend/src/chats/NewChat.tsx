@@ -69,6 +69,7 @@ export function NewChat() {
               box={box}
               folder={folder}
               commands={builtIn ? commands : []}
+              offersSaved={builtIn}
               rows={3}
               placeholder="Ask a question, or describe a change. @ names a file."
             >

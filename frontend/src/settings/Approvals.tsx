@@ -50,6 +50,7 @@ export function Approvals({ settings }: { settings: Api["Setup"] }) {
         <RetryableError action={save} />
       </Section>
       <Rules />
+      <Hooks settings={settings} />
     </>
   );
 }
@@ -99,5 +100,24 @@ function ReadingRule() {
       />
       <RetryableError action={save} />
     </div>
+  );
+}
+
+function Hooks({ settings }: { settings: Api["Setup"] }) {
+  const save = useSaveSettings();
+  const lockedBy = lockOf(settings.locks, "hooks_off");
+  return (
+    <Section title="Hooks" action={lockedBy && <Locked by={lockedBy} />}>
+      <div className="flex flex-col gap-3 rounded-lg border bg-card p-4">
+        <Checkbox
+          label="Run the hooks in Claude Code's settings"
+          hint="They run in a sandbox. A repository's ask you first."
+          disabled={!!lockedBy}
+          checked={save.isPending ? !save.variables.hooks_off : !settings.hooks_off}
+          onChange={(on) => save.mutate({ hooks_off: !on })}
+        />
+        <RetryableError action={save} />
+      </div>
+    </Section>
   );
 }

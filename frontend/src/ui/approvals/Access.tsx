@@ -1,4 +1,4 @@
-import { Folder, Globe, KeyRound, Package, Pencil, Plug, type LucideIcon } from "lucide-react";
+import { Folder, Globe, KeyRound, Package, Pencil, Plug, Webhook, type LucideIcon } from "lucide-react";
 import type { Api } from "../../api/types";
 import { VisibleText } from "../text/VisibleText";
 
@@ -11,6 +11,7 @@ export const accessIcons: Record<Access["kind"], LucideIcon> = {
   packages: Package,
   login: KeyRound,
   edits: Pencil,
+  hooks: Webhook,
 };
 
 /** A grant's name in a list. */
@@ -27,6 +28,8 @@ export function accessName({ kind, target = "" }: Access): string {
       return `Your login for ${target}`;
     case "edits":
       return "Edits without asking";
+    case "hooks":
+      return `The repository's hooks, version ${target.slice(0, 7)}`;
   }
 }
 
@@ -44,6 +47,8 @@ export function accessQuestion({ kind, writable }: Access): string {
       return "Share this login with commands?";
     case "edits":
       return "Allow edits?";
+    case "hooks":
+      return "Run this repository's hooks?";
   }
 }
 
@@ -60,6 +65,7 @@ function consequence({ kind, writable, mirrors = [] }: Api["AccessRequest"]): st
     case "login":
       return "Commands can do all that the login can at that registry. It is masked in their output.";
     case "edits":
+    case "hooks":
       return "";
   }
 }

@@ -11,6 +11,7 @@ import { accessQuestion } from "./Access";
 import { Expiry, OptionSelect, ScopeSelect, UnsandboxedNote } from "./AgentPermission";
 import { RuleName } from "./CallDetails";
 import { AccessSummary, Calls } from "./CallReview";
+import { HooksRequest } from "./Hooks";
 import { NoSandboxRequest } from "./NoSandbox";
 import { QuestionCard } from "./QuestionCard";
 import { useAnswer } from "./useAnswer";
@@ -40,7 +41,7 @@ function StepCard({ approval, keys, aside }: Props) {
         {aside}
       </header>
       <div className="flex flex-col gap-3 px-4 py-3">
-        {approval.kind === "network_egress" && <p>{approval.reason}</p>}
+        {(approval.kind === "network_egress" || approval.kind === "hooks") && <p>{approval.reason}</p>}
         <Loaded query={answer.review}>
           {(loaded) => (
             <>
@@ -143,6 +144,7 @@ function StepCard({ approval, keys, aside }: Props) {
 /** What approving would let commands and calls reach. */
 function Reach({ approval: { permission, reason }, review }: { approval: Api["Approval"]; review: Api["Review"] }) {
   if (review.no_sandbox) return <NoSandboxRequest reason={reason} {...review.no_sandbox} />;
+  if (review.hooks) return <HooksRequest {...review.hooks} />;
   if (permission && !permission.sandboxed) return <UnsandboxedNote permission={permission} review={review} />;
   return <AccessSummary review={review} />;
 }

@@ -3,6 +3,7 @@ import { useReview } from "../../api/queries/approvals";
 import type { Api } from "../../api/types";
 import { ApprovalCard } from "../approvals/ApprovalCard";
 import { Calls } from "../approvals/CallReview";
+import { HooksRequest } from "../approvals/Hooks";
 import { Disclosure } from "../base/Disclosure";
 import { Loaded } from "../base/Notice";
 import { VisibleText } from "../text/VisibleText";
@@ -15,6 +16,8 @@ const answers = {
 };
 
 const declined = { label: "You declined", icon: X };
+
+const topics: Record<string, string> = { no_sandbox: "commands without a sandbox", hooks: "the repository's hooks" };
 
 /** Who answered an external agent, if the user did not. */
 const automaticResolvers: Record<string, string> = {
@@ -35,7 +38,7 @@ export function ApprovalRow({ approval }: { approval: Api["ApprovalItem"] }) {
   if (approval.resolved_by === "mode_change" || approval.resolved_by === "sandbox_change") return null;
   const { label, icon: Icon } =
     approval.access?.length && approval.status === "revised" ? declined : answers[approval.status];
-  const topic = approval.kind === "no_sandbox" ? "commands without a sandbox" : approval.reason;
+  const topic = topics[approval.kind] ?? approval.reason;
   const about = approval.calls.map((call) => call.subject).join(", ") || topic;
   const note = approval.resolution_note && (
     <p className="rounded-xl bg-hover/70 px-4 py-2 whitespace-pre-wrap">{approval.resolution_note}</p>
@@ -45,7 +48,7 @@ export function ApprovalRow({ approval }: { approval: Api["ApprovalItem"] }) {
       <Icon />
       <span className="shrink-0">{label.replace("You", automaticResolvers[approval.resolved_by ?? ""] ?? "You")}</span>
       {approval.scope === "folder" && <span className="shrink-0">for every task in this folder</span>}
-      {approval.status !== "approved" && (
+      {(approval.status !== "approved" || approval.kind === "hooks") && (
         <code className="truncate text-xs">
           <VisibleText text={about} />
         </code>
@@ -79,7 +82,10 @@ function Answered({ approval, question }: { approval: Api["Approval"]; question:
 function Asked({ approval }: { approval: Api["Approval"] }) {
   return (
     <Loaded query={useReview(approval)}>
-      {(review) => (review.calls.length ? <Calls review={review} /> : <p>{approval.reason}</p>)}
+      {(review) => {
+        if (review.hooks) return <HooksRequest {...review.hooks} />;
+        return review.calls.length ? <Calls review={review} /> : <p>{approval.reason}</p>;
+      }}
     </Loaded>
   );
 }

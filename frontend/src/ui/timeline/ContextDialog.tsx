@@ -11,7 +11,9 @@ import type { ModelCall } from "./ReplyRow";
 
 const layers: Record<string, string> = {
   skills: "Skills",
+  agents: "Subagents",
   environment: "Hecate",
+  orientation: "At the start",
   global: "Your settings",
   user: "Your file",
   workspace: "The folder",
