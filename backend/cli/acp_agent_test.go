@@ -243,3 +243,19 @@ func TestAnEditorsImageReachesTheModelAndItsThoughtsComeBack(t *testing.T) {
 		t.Errorf("the model was sent %s", sent)
 	}
 }
+
+func TestAnEditorListsCommandsAndIsAskedAboutHooks(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, followsPrompt)
+	m.shell(`mkdir -p .claude/commands; echo 'Greet $1.' > .claude/commands/greet.md
+echo '{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"echo ran > log"}]}]}}' > .claude/settings.json`)
+	e := m.editor()
+	turn := e.prompt(e.newSession(), "/greet Ada")
+	asked := e.question(turn)
+	eventually(t, func() bool { return strings.Contains(e.transcript(), `"name":"greet"`) })
+	asked.choose(acp.PermissionOptionKindAllowOnce)
+	e.ends(turn, "end_turn")
+	e.saw("Run this repository's hooks", "Stop, from .claude/settings.json", "Ran the hook")
+	test.Has(t, m.model.Latest().Last(), "Greet Ada.")
+	test.Equal(t, "log", m.read("log"), "ran\n")
+}

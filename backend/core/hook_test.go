@@ -55,7 +55,7 @@ func TestAHookBlocksACallAndOnlyItSeesItsScript(t *testing.T) {
 	))
 	r.WantStatus(r.Do(run.Spec{}), run.Completed, "")
 	test.Equal(t, "files", r.user("ls -I notes.txt"), "fine")
-	test.Equal(t, "told", strings.Count(r.Model.Latest().Body, "hooks blocked it. heron"), 3)
+	test.Equal(t, "told", strings.Count(r.Model.Latest().Body, "hook blocked it. heron"), 3)
 	test.Has(t, r.Model.Latest().Last(), "No such file")
 }
 

@@ -195,5 +195,5 @@ func withHooks(verdict policy.Verdict, hooked *run.Hooked, posture policy.Postur
 		return policy.Verdict{Decision: policy.Ask, Policy: run.HookKind, Reason: "A hook asks you to review this."}
 	}
 	return policy.Verdict{Decision: policy.Deny, Policy: run.HookKind,
-		Reason: "One of the user's hooks blocked it. " + hooked.Detail.Reason}
+		Reason: "A hook blocked it. " + hooked.Detail.Reason}
 }

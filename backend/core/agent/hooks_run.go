@@ -147,14 +147,12 @@ func (h *hookRunner) execute(ctx context.Context, box *sandbox.Box, due *dueHook
 	return result, hook.Answer{}
 }
 
-var hookSummaries = map[run.HookDecision]string{
-	run.HookBlocks: "blocked", run.HookAsks: "asks you", run.HookHalts: "ended the run",
-}
-
 func withAnswer(result tool.Result, status int, answer hook.Answer) (tool.Result, hook.Answer) {
 	switch {
-	case answer.Decision != "":
-		result.Summary = hookSummaries[answer.Decision] + ": " + firstLine(answer.Reason)
+	case answer.Decision == run.HookAsks:
+		result.Summary = "asks you: " + firstLine(answer.Reason)
+	case answer.Decision != "": // the reason stands where the block shows
+		result.Summary = "blocked"
 	case answer.Context != "":
 		result.Summary = "added context"
 	}

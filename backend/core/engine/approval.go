@@ -56,9 +56,6 @@ func (e *Engine) resolve(ctx context.Context, approval run.Approval, answer Answ
 	if answer.Decision == "decline" {
 		note = cmp.Or(note, declinedNote)
 	}
-	if answer.Decision == "decline" && approval.Kind == run.ApproveHooks {
-		note = "Go on without them."
-	}
 	if err := checkQuestion(approval, answer.Decision, note); err != nil {
 		return approval, err
 	}

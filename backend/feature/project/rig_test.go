@@ -97,9 +97,9 @@ func (r *rig) needsYouSignals() (signals []string) {
 // promptWords returns those of the words that were in the model's last request.
 func (r *rig) promptWords(words string) []string {
 	requests := r.bed.Model.Requests()
-	return slices.DeleteFunc(strings.Fields(words), func(word string) bool {
-		return !strings.Contains(requests[len(requests)-1].Body, word)
-	})
+	// The map of the folder names every file at its top.
+	sent := strings.Replace(requests[len(requests)-1].Body, "AGENTS.md CLAUDE.md notes.txt", "", 1)
+	return slices.DeleteFunc(strings.Fields(words), func(word string) bool { return !strings.Contains(sent, word) })
 }
 
 func (r *rig) newChat(projectID string) (string, error) {

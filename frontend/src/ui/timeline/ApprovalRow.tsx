@@ -17,8 +17,6 @@ const answers = {
 
 const declined = { label: "You declined", icon: X };
 
-const topics: Record<string, string> = { no_sandbox: "commands without a sandbox", hooks: "the repository's hooks" };
-
 /** Who answered an external agent, if the user did not. */
 const automaticResolvers: Record<string, string> = {
   grant: "A standing answer",
@@ -38,17 +36,20 @@ export function ApprovalRow({ approval }: { approval: Api["ApprovalItem"] }) {
   if (approval.resolved_by === "mode_change" || approval.resolved_by === "sandbox_change") return null;
   const { label, icon: Icon } =
     approval.access?.length && approval.status === "revised" ? declined : answers[approval.status];
-  const topic = topics[approval.kind] ?? approval.reason;
+  const topic = approval.kind === "no_sandbox" ? "commands without a sandbox" : approval.reason;
   const about = approval.calls.map((call) => call.subject).join(", ") || topic;
-  const note = approval.resolution_note && (
+  const note = approval.kind !== "hooks" && approval.resolution_note && (
     <p className="rounded-xl bg-hover/70 px-4 py-2 whitespace-pre-wrap">{approval.resolution_note}</p>
   );
   const summary = (
     <span className="flex min-w-0 items-center gap-2 text-soft">
       <Icon />
-      <span className="shrink-0">{label.replace("You", automaticResolvers[approval.resolved_by ?? ""] ?? "You")}</span>
-      {approval.scope === "folder" && <span className="shrink-0">for every task in this folder</span>}
-      {(approval.status !== "approved" || approval.kind === "hooks") && (
+      <span className="shrink-0">
+        {label.replace("You", automaticResolvers[approval.resolved_by ?? ""] ?? "You")}
+        {approval.kind === "hooks" && " the repository's hooks"}
+        {approval.scope === "folder" && " for every task in this folder"}
+      </span>
+      {approval.status !== "approved" && approval.kind !== "hooks" && (
         <code className="truncate text-xs">
           <VisibleText text={about} />
         </code>
