@@ -12,7 +12,7 @@ vars:
   TAGS: grpcnotrace
   DESKTOP_TAGS: "{{.TAGS}},desktop,production,webkit2_41"
   # Tests that `go test ./...` leaves out, because they need a screen, a model or a long time.
-  TEST_TAGS: window,model,crash,interop,soak,limits,projects,upgrade
+  TEST_TAGS: window,model,crash,interop,soak,limits,projects,servers,upgrade
   HAS_DISPLAY: '{{or (ne OS "linux") (ne (env "DISPLAY") "") (ne (env "WAYLAND_DISPLAY") "")}}'
 
 tasks:
@@ -161,6 +161,14 @@ tasks:
       - task: packages
         vars: { NEEDS: sandbox go-test interop }
       - HECATE_BIN="{{.ROOT_DIR}}/{{.WINDOWLESS}}" build/interop/run.sh {{.CLI_ARGS}}
+
+  test:servers:
+    desc: Query the clangd and the rust-analyzer on PATH, and check syntax with rustfmt (Linux)
+    platforms: [linux]
+    cmds:
+      - task: packages
+        vars: { NEEDS: sandbox servers }
+      - go test -tags servers -count=1 -run TestInstalled ./backend/external/codeintel {{.CLI_ARGS}}
 
   test:projects:
     desc: Add a dependency to projects in seven package managers, from the real registries (Linux)
@@ -315,7 +323,7 @@ tasks:
     internal: true
     platforms: [linux, darwin]
     deps:
-      - for: [gopls, tsc, ast-grep]
+      - for: [gopls, tsc, tsc5, pyright, ast-grep]
         task: provider
         vars: { NAME: "{{.ITEM}}" }
 

@@ -31,6 +31,10 @@ packages='
     projects cargo              cargo                  cargo                  rust
     projects mvn                maven                  maven                  maven
     projects javac              default-jdk-headless   java-devel             jdk-openjdk
+    servers  cargo              cargo                  cargo                  rust
+    servers  clangd             clangd                 clang-tools-extra      clang
+    servers  rust-analyzer      rust-analyzer          rust-analyzer          rust-analyzer
+    servers  rustfmt            rustfmt                rustfmt                rust
     browser  chromium           chromium               chromium               chromium
     browser  font               fonts-dejavu-core      dejavu-sans-fonts      ttf-dejavu
     screen   font               fonts-dejavu-core      dejavu-sans-fonts      ttf-dejavu

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: build/tool.sh task|golangci-lint|gopls|tsc|ast-grep|actionlint
+# Usage: build/tool.sh task|golangci-lint|gopls|tsc|tsc5|pyright|ast-grep|actionlint
 #
 # Prints the path of the pinned version of a tool, after putting it in
 # build/tools if it is not there. Those in Go take minutes to compile, so a
@@ -14,7 +14,9 @@ task) version=$TASK_VERSION conda=go-task package=github.com/go-task/task/v3/cmd
 golangci-lint) version=$GOLANGCI_LINT_VERSION conda=golangci-lint package=github.com/golangci/golangci-lint/v2/cmd/golangci-lint ;;
 gopls) version=$GOPLS_VERSION conda=gopls package=golang.org/x/tools/gopls ask=version ;;
 actionlint) version=$ACTIONLINT_VERSION conda=actionlint package=github.com/rhysd/actionlint/cmd/actionlint ;;
-tsc) version=$TYPESCRIPT_VERSION ;;
+tsc) version=$TYPESCRIPT_VERSION npm=typescript program=bin/tsc ;;
+tsc5) version=$TYPESCRIPT_5_VERSION npm=typescript program=bin/tsc ;;
+pyright) version=$PYRIGHT_VERSION npm=pyright program=index.js ;;
 ast-grep) version=$AST_GREP_VERSION ;;
 *) echo "build/tool.sh does not know $name." >&2 && exit 2 ;;
 esac
@@ -38,9 +40,9 @@ from_npm() {
 		npm_install @go-task/cli && (cd "$scratch/node_modules/@go-task/cli" && node install.js && mv bin "$scratch/bin") ;;
 	ast-grep) # It puts the native program in the place of a script.
 		npm_install @ast-grep/cli && (cd "$scratch/node_modules/@ast-grep/cli" && node postinstall.js && mkdir "$scratch/bin" && mv ast-grep "$scratch/bin") ;;
-	tsc) # It needs the rest of its package, so the tool is a link into that.
-		npm_install typescript && mkdir -p "$tool.d" "$scratch/bin" && { mv "$scratch/node_modules" "$tool.d" || [ -d "$tool.d/node_modules" ]; } &&
-			ln -s "$tool.d/node_modules/typescript/bin/tsc" "$scratch/bin/tsc" ;;
+	tsc | tsc5 | pyright) # They need the rest of their package, so the tool is a link into that.
+		npm_install "$npm" && mkdir -p "$tool.d" "$scratch/bin" && { mv "$scratch/node_modules" "$tool.d" || [ -d "$tool.d/node_modules" ]; } &&
+			ln -s "$tool.d/node_modules/$npm/$program" "$scratch/bin/$name" ;;
 	*) false ;;
 	esac
 }

@@ -21,6 +21,7 @@ import (
 	"hecate/backend/core/store"
 	"hecate/backend/core/tool"
 	"hecate/backend/external/acp"
+	"hecate/backend/external/codeintel"
 	"hecate/backend/external/mcp"
 	"hecate/backend/files/checkpoint"
 	"hecate/backend/model/gateway"
@@ -56,6 +57,7 @@ type Core struct {
 	Search      *setting.Search
 	Browser     *setting.Browser
 	MCP         *mcp.Servers
+	CodeServers *codeintel.Servers
 	Attachments *attachment.Service
 	Adapters    *acp.Adapters
 	Engine      *engine.Engine
@@ -66,7 +68,7 @@ type Core struct {
 // New starts no run and no process. Engine.Recover takes up what an earlier owner left.
 func New(ctx context.Context, base Base, extension Extension) (c *Core, err error) {
 	db, cfg := base.Store, base.Config
-	c = &Core{Base: base, Journal: journal.NewReader(db)}
+	c = &Core{Base: base, Journal: journal.NewReader(db), CodeServers: new(codeintel.Servers)}
 	c.Checkpoints = &checkpoint.Store{Dir: filepath.Join(cfg.DataDir, "checkpoints"), Limits: checkpoint.DefaultLimits,
 		Hidden: cfg.Private(), Unignored: checkpoint.Unignored}
 	if c.Permissions, err = permission.New(ctx, db, cfg); err != nil {
@@ -125,11 +127,12 @@ func (c *Core) newAgent(extension Extension) *agent.Agent {
 		Checkpoints: c.Checkpoints,
 		Sandboxes:   c.Sandboxes,
 		Prompts:     extension,
-		Tools:       slices.Concat(tool.Builtin(), tool.Terminals(), tool.Code(c.Config.Env), web),
+		Tools:       slices.Concat(tool.Builtin(), tool.Terminals(), tool.Code(c.Config.Env, c.CodeServers), web),
 		ToolProviders: []tool.Provider{
 			c.Permissions.Tools,
 			c.Browser.Tools,
 			c.MCP.Tools,
+			c.releaseCodeServers,
 			c.Attachments.Tools,
 			extension.Tools,
 		},
@@ -144,6 +147,7 @@ func (c *Core) HandOver() error { return errors.Join(c.Engine.HandOver(), c.clos
 
 // close comes after the engine's, since the runs that an exit ends still use the parts.
 func (c *Core) close() error {
+	c.CodeServers.Close()
 	c.Copies.Close()
 	c.Checkpoints.Close()
 	return errors.Join(c.Sandboxes.Close(), c.Adapters.Close(), c.Attachments.Close(), c.MCP.Close())

@@ -31,12 +31,12 @@ type codeArgs struct {
 }
 
 // Code gives the tool that asks language servers and ast-grep.
-func Code(settings *config.Env) []Tool {
+func Code(settings *config.Env, servers *codeintel.Servers) []Tool {
 	t := New(Spec[codeArgs]{
 		Name:      "code_intelligence",
 		About:     codeAbout,
 		MinEffect: policy.Analyze,
-		Bind:      func(a codeArgs) (Call, error) { return a.call(settings), nil },
+		Bind:      func(a codeArgs) (Call, error) { return a.call(settings, servers), nil },
 	})
 	// Only the short limits go in the schema: llama.cpp unrolls a maximum length into its grammar, and refuses the
 	// whole request if it is in the thousands.
@@ -50,7 +50,7 @@ func Code(settings *config.Env) []Tool {
 	return []Tool{t}
 }
 
-func (a codeArgs) call(settings *config.Env) Call {
+func (a codeArgs) call(settings *config.Env, servers *codeintel.Servers) Call {
 	r := codeintel.Request{
 		Operation:  codeintel.Operation(a.Operation),
 		Path:       a.Path,
@@ -73,6 +73,7 @@ func (a codeArgs) call(settings *config.Env) Call {
 				Posture: env.Posture,
 				Pins:    settings.Code,
 				Hidden:  settings.Private(),
+				Servers: servers,
 			}
 			result, err := queryCode(ctx, project, r)
 			if err != nil {
@@ -83,7 +84,7 @@ func (a codeArgs) call(settings *config.Env) Call {
 	}
 }
 
-const codeAbout = "Semantic queries (Go, TS, JS) and structural search."
+const codeAbout = "Semantic queries (Go, TS, JS, Python, Rust, C, C++) and structural search."
 
 var codeSubjects = map[codeintel.Operation]string{
 	codeintel.Capabilities: "the code tools", codeintel.Definition: "a definition", codeintel.References: "references",

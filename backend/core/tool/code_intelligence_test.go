@@ -18,7 +18,7 @@ func bindCode(t *testing.T, pins config.Code, a args) Call {
 	t.Helper()
 	arguments, _ := json.Marshal(a)
 	data := t.TempDir()
-	call, err := Code(&config.Env{Code: pins, DataDir: data, SQLitePath: data + "/hecate.db"})[0].Bind(arguments)
+	call, err := Code(&config.Env{Code: pins, DataDir: data, SQLitePath: data + "/hecate.db"}, nil)[0].Bind(arguments)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,7 +33,8 @@ func TestCodeSearchListsMatchesButNoSecrets(t *testing.T) {
 	if err != nil {
 		t.Fatal("ast-grep is missing:", err)
 	}
-	pins := config.Code{ASTGrep: strings.TrimSpace(string(program)), Gopls: "/absent", TSC: "/absent"}
+	pins := config.Code{ASTGrep: strings.TrimSpace(string(program)), Gopls: "/absent", TSC: "/absent",
+		Pyright: "/absent", RustAnalyzer: "/absent", Clangd: "/absent"}
 	b := newRig(t, files{"a.json": "[\n[1],\n[2]\n]", "credentials.json": `["hunter2"]`})
 	b.env.Posture.ReadOnly = true
 	for _, c := range []struct {
@@ -44,7 +45,7 @@ func TestCodeSearchListsMatchesButNoSecrets(t *testing.T) {
 		{args{"operation": "structural_search", "language": "json", "query": "[$A]"}, "2 results", "a.json:3:1: [2]\n[omitted=1:"},
 		{args{"operation": "structural_search", "path": "a.json", "query": "true"}, "no results", "[No matches."},
 		{args{"operation": "structural_search", "path": "credentials.json", "query": "[$A]"}, "invalid_request (structural_search, query of 4 bytes)", "read_file asks"},
-		{args{"operation": "capabilities"}, "1 of 3 installed", "installed_unverified, version 0."},
+		{args{"operation": "capabilities"}, "1 of 6 installed", "installed_unverified, version 0."},
 	} {
 		got := bindCode(t, pins, c.args).Run(t.Context(), b.env)
 		if got.Summary != c.summary || !strings.Contains(got.Text, c.text) || strings.Contains(got.Text, "hunter2") {
@@ -105,7 +106,7 @@ func TestCodeDescriptionTellsWhatTheRunMayDo(t *testing.T) {
 			t.Errorf("%+v under %s: %s", c.Posture, c.isolation, got)
 		}
 	}
-	code := Code(new(config.Env))[0]
+	code := Code(new(config.Env), nil)[0]
 	var schema struct {
 		Properties map[string]struct{ MaxLength int }
 	}

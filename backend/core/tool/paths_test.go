@@ -25,5 +25,5 @@ func TestPathsAreThoseThatACallNames(t *testing.T) {
 
 func TestAPathOutsideTheWorkspaceNamesTheWayToAGrantedFolder(t *testing.T) {
 	b := newRig(t, nil)
-	b.call(run.Errored, "read_file", args{"path": t.TempDir()}, "a command for a folder that the user has granted")
+	b.call(run.Errored, "read_file", args{"path": t.TempDir()}, "escapes allowed root", "request_access")
 }

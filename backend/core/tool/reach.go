@@ -31,7 +31,7 @@ func locate(ctx context.Context, env *Env, name string) (place, error) {
 	at, err := env.Files.Resolve(name)
 	outside := errors.Is(err, workspace.ErrEscapes) || workspace.InHome(name)
 	// With no sandbox, commands can read everything, and only the approval of each one protects the user's files.
-	if !outside || !env.Posture.Sandboxed || !env.Posture.Offers(policy.Analyze) {
+	if !outside || !env.Posture.Offers(policy.Analyze) || sandbox.Probe().Kind == "none" {
 		return place{tree: env.Files, at: at}, err
 	}
 	box, err := env.Sandbox(ctx)

@@ -26,7 +26,7 @@ func reachRig(t *testing.T) (b *rig, granted, private string) {
 	} {
 		test.OK(t, os.WriteFile(path, []byte(text), 0o600))
 	}
-	b.env.Posture.Sandboxed, b.env.Secrets = true, new(sandbox.Secrets)
+	b.env.Secrets = new(sandbox.Secrets)
 	box := test.Must(sandbox.Start(t.Context(), sandbox.Spec{
 		Workspace: b.env.Files.Path(), StateDir: t.TempDir(), Hidden: []string{hidden}, Secrets: b.env.Secrets,
 		Access: sandbox.Access{Folders: []sandbox.Folder{{Path: granted}}},
@@ -58,7 +58,7 @@ func TestReadingToolsReachNothingThatCommandsCannot(t *testing.T) {
 	b, granted, private := reachRig(t)
 	b.sh("ln -s " + private + " link")
 	for _, dir := range []string{private, "link", granted + "/hidden"} {
-		b.call(run.Errored, "read_file", args{"path": dir + "/key"}, "not among the files", "request_access")
+		b.call(run.Errored, "read_file", args{"path": dir + "/key"}, "no such path", "request_access")
 	}
 	for _, dir := range []string{private, "link", granted, filepath.Dir(private)} {
 		for _, result := range []Result{
@@ -71,8 +71,6 @@ func TestReadingToolsReachNothingThatCommandsCannot(t *testing.T) {
 		}
 	}
 	b.env.Posture.QA = true
-	b.call(run.Errored, "read_file", args{"path": granted + "/lib.go"}, "escapes allowed root")
-	b.env.Posture.QA, b.env.Posture.Sandboxed = false, false
 	b.call(run.Errored, "read_file", args{"path": granted + "/lib.go"}, "escapes allowed root")
 }
 

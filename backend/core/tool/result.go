@@ -45,13 +45,13 @@ func pathError(name string, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%s: %w; glob and list_dir show what is there", quoted(name), fs.ErrNotExist)
+	case errors.Is(err, workspace.ErrNotShown):
+		return fmt.Errorf("%s: %w; if it is on the user's computer, request_access can ask for its folder",
+			quoted(name), err)
 	case errors.Is(err, workspace.ErrEscapes):
 		return fmt.Errorf(
-			"%s: %w; use a path inside the workspace, or a command for a folder that the user has granted",
+			"%s: %w; use a path inside the workspace, or a command for /tmp or a granted folder",
 			quoted(name), err)
-	case errors.Is(err, workspace.ErrNotShown):
-		return fmt.Errorf("%s: is outside the workspace, and %w; if it is on the user's computer, "+
-			"request_access can ask for its folder", quoted(name), err)
 	case errors.Is(err, workspace.ErrFolder):
 		return fmt.Errorf("%s: %w; list_dir shows its entries", quoted(name), err)
 	case errors.Is(err, workspace.ErrTooLarge):

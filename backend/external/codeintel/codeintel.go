@@ -1,10 +1,9 @@
-// Package codeintel answers questions about code with gopls, TypeScript's
-// language server and ast-grep.
+// Package codeintel answers questions about code with language servers and ast-grep, and finds syntax errors.
 //
-// It runs only programs that the project cannot have supplied. Each query gets
-// a sandbox, a home and caches of its own, and all of them are gone when it
-// returns. Answers name no place outside the workspace. Where there is no OS
-// sandbox, a provider can still read whatever the user can.
+// Each provider gets a sandbox, a home and caches of its own, and all of them are gone when it ends. A language
+// server can be kept between queries, and is then told of every file that has changed. Answers name no place outside
+// the workspace. A program that the project could have supplied runs only in an OS sandbox that hides the
+// workspace's likely secrets. Where there is none, a provider can still read whatever the user can.
 package codeintel
 
 import (
@@ -84,6 +83,8 @@ type Project struct {
 	Pins    config.Code
 	// Hidden paths are Hecate's own, and no provider sees them.
 	Hidden []string
+	// Servers, if set, keeps a language server for the next query.
+	Servers *Servers
 	// Timeout bounds a query. Zero is two minutes.
 	Timeout time.Duration
 }
@@ -128,7 +129,7 @@ func (p Project) Query(ctx context.Context, r Request) (answer Answer, err error
 		return answer, err
 	}
 	err = p.bounded(ctx, func(ctx context.Context, t trust) error {
-		by, ask := astGrep, q.search
+		by := astGrep
 		if q.Operation != StructuralSearch {
 			if why := Forbidden(p.Posture, sandbox.Probe().Kind); why != "" {
 				return fail(
@@ -138,21 +139,33 @@ func (p Project) Query(ctx context.Context, r Request) (answer Answer, err error
 					why,
 				)
 			}
-			by, ask = q.language.server, q.queryServer
+			by = q.language.server
 		}
-		found := t.discover(by, p.Pins)
+		found := p.discover(t, by, q.at)
 		if found.Path == "" {
 			return fail(found.category(), "%s Use grep instead.", found.Problem)
+		}
+		if by != astGrep {
+			answer, err = p.queryServer(ctx, t, q, found)
+			return err
 		}
 		c, err := p.confine(ctx, t, found)
 		if err != nil {
 			return err
 		}
 		defer c.close()
-		answer, err = ask(ctx, c, found)
+		answer, err = q.search(ctx, c, found)
 		return err
 	})
 	return answer, err
+}
+
+// discover finds the program that would answer for a place in the workspace.
+func (p Project) discover(t trust, by *provider, at string) Discovery {
+	if by == tsc {
+		return t.discoverTypeScript(p.Files, at, p.Pins, sandbox.Probe().Kind != "none")
+	}
+	return t.discover(by, p.Pins)
 }
 
 // bounded gives work its deadline. Whatever goes wrong after that is the deadline's doing.

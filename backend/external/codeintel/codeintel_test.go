@@ -21,13 +21,21 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
+func fetched(name string) (string, error) {
+	cmd := exec.Command(test.InRepository("build/tool.sh"), name)
+	cmd.Stderr = os.Stderr
+	path, err := cmd.Output()
+	return strings.TrimSpace(string(path)), err
+}
+
 var realPins = sync.OnceValues(func() (pins config.Code, err error) {
-	for name, pin := range map[string]*string{"gopls": &pins.Gopls, "tsc": &pins.TSC, "ast-grep": &pins.ASTGrep} {
-		cmd := exec.Command(test.InRepository("build/tool.sh"), name)
-		cmd.Stderr = os.Stderr
-		path, failed := cmd.Output()
-		*pin, err = strings.TrimSpace(string(path)), errors.Join(err, failed)
+	for name, pin := range map[string]*string{
+		"gopls": &pins.Gopls, "tsc": &pins.TSC, "pyright": &pins.Pyright, "ast-grep": &pins.ASTGrep,
+	} {
+		path, failed := fetched(name)
+		*pin, err = path, errors.Join(err, failed)
 	}
+	pins.Pyright += ".d/node_modules/.bin/pyright-langserver"
 	return pins, err
 })
 
@@ -294,16 +302,19 @@ func TestRealProvidersAreInstalledButUnverified(t *testing.T) {
 		t.Fatal(all, err)
 	}
 	for _, c := range all {
+		if !c.Pinned { // TestInstalled… covers those
+			continue
+		}
 		// conda-forge's gopls calls its version (devel).
 		if c.Stage != InstalledUnverified || len(c.Operations) == 0 ||
-			c.by != gopls && !strings.HasSuffix(c.Path, "-"+c.Version) {
+			c.by != gopls && (c.Version == "" || !strings.Contains(c.Path, "-"+c.Version)) {
 			t.Errorf("%+v", c)
 		}
 	}
 }
 
 func TestBadRequestsStartNothing(t *testing.T) {
-	p := newProject(t, files{"a.go": "é\n", "a.py": "", "a.txt": "", "zero.go": "\x00"})
+	p := newProject(t, files{"a.go": "é\n", "a.java": "", "a.txt": "", "zero.go": "\x00"})
 	p.Pins = config.Code{Gopls: "/absent", TSC: "/absent", ASTGrep: "/absent"} // Going on would give another category.
 	if err := os.Symlink(files{"b.go": ""}.write(t, t.TempDir()), filepath.Join(p.Files.Path(), "out")); err != nil {
 		t.Fatal(err)
@@ -328,7 +339,7 @@ func TestBadRequestsStartNothing(t *testing.T) {
 		"not a text file":  {Operation: Diagnostics, Path: "zero.go"},
 		"must be one of":   {Operation: StructuralSearch, Language: "cobol", Query: "a"},
 		"tell the languag": {Operation: StructuralSearch, Path: "a.txt", Query: "a"},
-		"For python":       {Operation: Diagnostics, Path: "a.py"},
+		"For java":         {Operation: Diagnostics, Path: "a.java"},
 		"any one file":     {Operation: WorkspaceSymbols, Language: "ts", Query: "a"},
 	} {
 		fails(t, p, r, InvalidRequest, part)
@@ -351,8 +362,8 @@ func TestBadRequestsStartNothing(t *testing.T) {
 	fails(t, p, Request{Operation: Diagnostics, Path: "a.go"}, InvalidWorkspace, "workspace")
 }
 
-// BenchmarkColdQuery asks about this repository. Every query is cold.
-func BenchmarkColdQuery(b *testing.B) {
+// BenchmarkQuery asks about this repository, of a new server and of one that has answered before.
+func BenchmarkQuery(b *testing.B) {
 	repository, err := filepath.Abs(test.InRepository("."))
 	if err != nil {
 		b.Fatal(err)
@@ -382,15 +393,21 @@ func BenchmarkColdQuery(b *testing.B) {
 		"TSDefinition":  definition("frontend/src/main.tsx", "<App"),
 		"Structural":    {Operation: StructuralSearch, Language: "go", Query: "func _() { fmt.Errorf($$$) }", Selector: "call_expression"},
 	} {
-		b.Run(name, func(b *testing.B) {
+		ask := func(b *testing.B, p Project) {
+			if got, err := p.Query(b.Context(), r); err != nil || len(got.Items) == 0 && r.Operation != Diagnostics {
+				b.Fatal(got, err)
+			}
+		}
+		b.Run(name+"/cold", func(b *testing.B) {
 			for b.Loop() {
-				if got, err := p.Query(
-					b.Context(),
-					r,
-				); err != nil ||
-					len(got.Items) == 0 && r.Operation != Diagnostics {
-					b.Fatal(got, err)
-				}
+				ask(b, p)
+			}
+		})
+		b.Run(name+"/warm", func(b *testing.B) {
+			kept := warm(b, p)
+			ask(b, kept)
+			for b.Loop() {
+				ask(b, kept)
 			}
 		})
 	}

@@ -13,7 +13,7 @@ import (
 	"hecate/backend/sandbox"
 )
 
-// querySandbox is one query's sandbox. It is never the run's, where a command could
+// querySandbox is a provider's sandbox. It is never the run's, where a command could
 // have left anything in the home or the caches.
 type querySandbox struct {
 	box     *sandbox.Box
@@ -42,7 +42,8 @@ func (p Project) confine(ctx context.Context, t trust, programs ...Discovery) (_
 		return nil, err
 	}
 	// Offline even where nothing enforces it: a query must not download.
-	c.env = []string{"PATH=" + t.searchPath(), "GOPROXY=off", "GONOPROXY=none", "npm_config_offline=true"}
+	c.env = []string{"PATH=" + t.searchPath(), "GOPROXY=off", "GONOPROXY=none", "npm_config_offline=true",
+		"CARGO_NET_OFFLINE=true", "RUSTUP_AUTO_INSTALL=0"}
 	if sandbox.Probe().Kind == "none" {
 		c.env = append(c.env, privateHome(state)...)
 	}
@@ -60,11 +61,13 @@ func (p Project) confine(ctx context.Context, t trust, programs ...Discovery) (_
 	}
 	for _, program := range programs {
 		if program.Path != "" {
-			folders = append(
-				folders,
-				sandbox.Folder{Path: filepath.Dir(program.command())},
-				sandbox.Folder{Path: installation(fspath.Real(program.Path))},
-			)
+			folders = append(folders, sandbox.Folder{Path: filepath.Dir(program.command())})
+		}
+		if program.Path != "" && !program.inProject {
+			folders = append(folders, sandbox.Folder{Path: installation(fspath.Real(program.Path))})
+		}
+		if program.by == rustAnalyzer {
+			folders = append(folders, c.shareCrates(t)...)
 		}
 	}
 	c.box, err = sandbox.Start(
@@ -73,6 +76,23 @@ func (p Project) confine(ctx context.Context, t trust, programs ...Discovery) (_
 			Access: sandbox.Access{Folders: folders}},
 	)
 	return c, err
+}
+
+// shareCrates lets Cargo read the crates that the user has downloaded, and nothing else of its home.
+func (c *querySandbox) shareCrates(t trust) (folders []sandbox.Folder) {
+	own := filepath.Join(c.temp, "cargo")
+	if os.Mkdir(own, 0o700) != nil {
+		return nil
+	}
+	c.env = append(c.env, "CARGO_HOME="+own)
+	for _, name := range []string{"registry", "git"} {
+		dir := fspath.Real(filepath.Join(cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(t.home, ".cargo")), name))
+		if info, err := os.Stat(dir); err == nil && info.IsDir() && t.untrustedReason(dir, true) == "" &&
+			os.Symlink(dir, filepath.Join(own, name)) == nil {
+			folders = append(folders, sandbox.Folder{Path: dir})
+		}
+	}
+	return append(folders, sandbox.Folder{Path: own})
 }
 
 // privateHome does by variables what an OS sandbox does by itself.
@@ -103,10 +123,11 @@ func goModules(home string) string {
 
 // command follows links unless that changes the name, by which a version manager's shim knows what to run.
 func (d Discovery) command() string {
-	if real := fspath.Real(d.Path); filepath.Base(real) == filepath.Base(d.Path) {
+	program := cmp.Or(d.node, d.Path)
+	if real := fspath.Real(program); filepath.Base(real) == filepath.Base(program) {
 		return real
 	}
-	return filepath.Join(fspath.Real(filepath.Dir(d.Path)), filepath.Base(d.Path))
+	return filepath.Join(fspath.Real(filepath.Dir(program)), filepath.Base(program))
 }
 
 // installation is the folder that a program needs: an npm package needs its neighbours too.
@@ -114,6 +135,11 @@ func installation(program string) string {
 	const packages = string(filepath.Separator) + "node_modules"
 	if before, _, found := strings.Cut(program, packages+string(filepath.Separator)); found {
 		return before + packages
+	}
+	// clangd finds the compiler's own headers from its prefix.
+	prefix := filepath.Dir(filepath.Dir(program))
+	if _, err := os.Stat(filepath.Join(prefix, "lib", "clang")); err == nil {
+		return prefix
 	}
 	return filepath.Dir(program)
 }

@@ -13,26 +13,9 @@ import (
 	"hecate/backend/platform/fspath"
 )
 
-type provider struct {
-	name, variable, install string
-	pin                     func(config.Code) string
-	serve, version          []string // arguments
-}
-
-var (
-	gopls = &provider{"gopls", config.GoplsVariable, "go install golang.org/x/tools/gopls@latest",
-		func(c config.Code) string { return c.Gopls }, []string{"serve"}, []string{"version"}}
-	tsc = &provider{"tsc", config.TSCVariable, "npm install -g typescript@7",
-		func(c config.Code) string { return c.TSC }, []string{"--lsp", "--stdio"}, []string{"--version"}}
-	astGrep = &provider{"ast-grep", config.ASTGrepVariable, "npm install -g @ast-grep/cli",
-		func(c config.Code) string { return c.ASTGrep }, nil, []string{"--version"}}
-
-	providers = []*provider{gopls, tsc, astGrep}
-)
-
 // Discovery is what was found for one provider. Nothing was run to learn it.
 type Discovery struct {
-	Provider  string    `json:"provider" enum:"gopls,tsc,ast-grep"`
+	Provider  string    `json:"provider" enum:"gopls,tsc,pyright-langserver,rust-analyzer,clangd,ast-grep"`
 	Languages []string  `json:"languages"`
 	Path      string    `json:"path,omitempty" doc:"The program that would run. Absent if there is none."`
 	Pinned    bool      `json:"pinned" doc:"A variable names the program, so PATH is not searched."`
@@ -41,7 +24,12 @@ type Discovery struct {
 	Remedy    string    `json:"remedy,omitempty"`
 
 	by *provider
+	// For TypeScript 6 or older, the server is a script that node runs. It may be the project's own.
+	script, node string
+	inProject    bool
 }
+
+func (d Discovery) runsProjectCode() bool { return d.inProject || d.by.runsProjectCode }
 
 // Refused is a program that was passed over.
 type Refused struct {
@@ -206,11 +194,11 @@ func onPath(name string) (found []string) {
 	return found
 }
 
-// searchPath is PATH for a provider, which starts go or node by name.
+// searchPath is PATH for a provider, which starts go, node, python or cargo by name.
 func (t trust) searchPath() string {
 	dirs := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool {
-		return t.untrustedReason(dir, false) != "" || t.untrustedReason(filepath.Join(dir, "go"), false) != "" ||
-			t.untrustedReason(filepath.Join(dir, "node"), false) != ""
+		return slices.ContainsFunc([]string{"", "go", "node", "python", "python3", "cargo", "rustc"},
+			func(name string) bool { return t.untrustedReason(filepath.Join(dir, name), false) != "" })
 	})
 	// An empty PATH would mean the working directory.
 	return cmp.Or(strings.Join(dirs, string(filepath.ListSeparator)), os.DevNull)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -184,7 +185,7 @@ func TestProbesAreBoundedAndOnlyAstGrepSurvivesAFailedOne(t *testing.T) {
 			t.Parallel()
 			all, err := fake(t, newProject(t, oneFile), script).Capabilities(t.Context())
 			var got []string
-			for _, c := range all {
+			for _, c := range slices.DeleteFunc(all, func(c Capability) bool { return !c.Pinned }) {
 				got = append(got, c.Stage+c.Version)
 			}
 			if err != nil || strings.Join(got, " ") != want {

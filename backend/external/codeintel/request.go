@@ -3,7 +3,6 @@ package codeintel
 import (
 	"cmp"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -56,11 +55,11 @@ var languages = []language{
 	{"tsx", []string{"tsx"}, []string{"typescriptreact"}, tsc, "typescriptreact"},
 	{"javascript", []string{"js", "mjs", "cjs"}, nil, tsc, "javascript"},
 	{"jsx", []string{"jsx"}, []string{"javascriptreact"}, tsc, "javascriptreact"},
-	{name: "python", extensions: []string{"py", "pyi"}},
-	{name: "rust", extensions: []string{"rs"}},
+	{"python", []string{"py", "pyi"}, nil, pyright, "python"},
+	{"rust", []string{"rs"}, nil, rustAnalyzer, "rust"},
 	{name: "java", extensions: []string{"java"}},
-	{name: "c", extensions: []string{"c", "h"}},
-	{name: "cpp", extensions: []string{"cpp", "cc", "cxx", "hpp", "hh"}, aliases: []string{"c++"}},
+	{"c", []string{"c", "h"}, nil, clangd, "c"},
+	{"cpp", []string{"cpp", "cc", "cxx", "hpp", "hh"}, []string{"c++"}, clangd, "cpp"},
 	{name: "csharp", extensions: []string{"cs"}, aliases: []string{"c#"}},
 	{name: "html", extensions: []string{"html", "htm"}},
 	{name: "css", extensions: []string{"css"}},
@@ -78,6 +77,11 @@ func languageCalled(word string) language {
 		}
 	}
 	return language{}
+}
+
+// languageIDOf is for a file whose name does not tell its language.
+func languageIDOf(by *provider) string {
+	return languages[slices.IndexFunc(languages, func(l language) bool { return l.server == by })].id
 }
 
 func languageNames(by *provider) (names []string) {
@@ -167,7 +171,7 @@ func (p Project) check(r Request) (*query, error) {
 	}
 	q.isFile, q.language = !info.IsDir(), languageCalled(r.Language)
 	// The extension is more exact: a model says typescript of a .tsx file too.
-	own := languageCalled(strings.TrimPrefix(path.Ext(q.at), "."))
+	own := languageOfFile(q.at)
 	if q.isFile && own.name != "" && (r.Language == "" || own.server != nil) {
 		q.language = own
 	}
@@ -185,14 +189,15 @@ func (p Project) check(r Request) (*query, error) {
 	case q.language.server == nil:
 		return nil, fail(
 			InvalidRequest,
-			"%s works for Go, TypeScript and JavaScript. For %s, use structural_search or grep.",
+			"%s works for Go, TypeScript, JavaScript, Python, Rust, C and C++. For %s, use structural_search or grep.",
 			r.Operation,
 			q.language.name,
 		)
-	case !q.isFile && q.language.server == tsc:
+	case !q.isFile && q.language.server.needsFile:
 		return nil, fail(
 			InvalidRequest,
-			`In TypeScript and JavaScript, workspace_symbols needs the "path" of any one file of the project.`,
+			`In %s, workspace_symbols needs the "path" of any one file of the project.`,
+			q.language.name,
 		)
 	case !q.isFile:
 		return q, nil

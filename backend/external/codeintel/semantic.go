@@ -2,47 +2,12 @@ package codeintel
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"path/filepath"
-	"slices"
 	"strings"
-
-	"hecate/backend/platform/fspath"
 )
 
 const maxHoverBytes = 8 << 10
-
-const clientCapabilities = `{
-	"general": {"positionEncodings": ["utf-8", "utf-16", "utf-32"]},
-	"textDocument": {
-		"hover": {"contentFormat": ["plaintext"]},
-		"documentSymbol": {"hierarchicalDocumentSymbolSupport": true},
-		"diagnostic": {}
-	}
-}`
-
-// goplsSettings spare a server that lives for one request the work that only
-// pays off later: background checks, an index of all modules, and Staticcheck.
-const goplsSettings = `{
-	"pullDiagnostics": true, "symbolScope": "workspace", "linksInHover": false,
-	"diagnosticsDelay": "1h", "importsSource": "off", "staticcheck": false
-}`
-
-type folder struct {
-	URI  string `json:"uri"`
-	Name string `json:"name"`
-}
-
-type initialization struct {
-	ProcessID    *int            `json:"processId"` // null: ours means nothing inside a sandbox
-	RootURI      string          `json:"rootUri"`
-	Folders      []folder        `json:"workspaceFolders"`
-	Capabilities json.RawMessage `json:"capabilities"`
-	Options      json.RawMessage `json:"initializationOptions,omitempty"`
-}
 
 type document struct {
 	URI      string  `json:"uri"`
@@ -56,6 +21,11 @@ type params struct {
 	Position *position       `json:"position,omitempty"`
 	Context  json.RawMessage `json:"context,omitempty"`
 	Query    string          `json:"query,omitempty"`
+	Changes  []wholeText     `json:"contentChanges,omitempty"`
+}
+
+type wholeText struct {
+	Text string `json:"text"`
 }
 
 type span struct{ Start position }
@@ -65,70 +35,19 @@ type location struct {
 	Range span
 }
 
-// queryServer starts a server, asks it one thing, and ends it.
-func (q *query) queryServer(ctx context.Context, c *querySandbox, program Discovery) (Answer, error) {
-	s, err := c.serve(ctx, program)
-	if err != nil {
-		return Answer{}, err
-	}
-	answer, err := q.ask(s)
-	ran := s.close(err == nil)
-	_, rejected := errors.AsType[*rejection](err)
-	switch _, ours := errors.AsType[*Error](err); {
-	case err == nil || ours:
-		return answer, err
-	case !ran:
-		return answer, unstartable(program)
-	case rejected:
-		return answer, fail(ProviderError, "%s %v", program.Provider, err)
-	}
-	// An older tsc fails like this. Asking only now spares every other query the probe.
-	if program.by == tsc {
-		if probed := c.probe(ctx, program); probed.Stage == Unavailable {
-			return answer, fail(ProviderUnavailable, "%s Use structural_search or grep instead.", probed.Problem)
-		}
-	}
-	category := ProviderProtocol
-	if errors.Is(err, errEnded) {
-		category = ProviderError
-	}
-	return answer, fail(category, "%s %v. Use grep instead.", program.Provider, err)
+// position is where the query points, in a server's units.
+func (q *query) position(units encoding) position {
+	return position{q.Line - 1, units.count(splitLines(q.text)[q.Line-1][:q.Column-1])}
 }
 
-func (q *query) ask(s *server) (Answer, error) {
-	root := fspath.URI(q.files.Path())
-	hello := initialization{
-		RootURI:      root,
-		Folders:      []folder{{root, filepath.Base(q.files.Path())}},
-		Capabilities: json.RawMessage(clientCapabilities),
-	}
-	if q.language.server == gopls {
-		hello.Options = json.RawMessage(goplsSettings)
-	}
-	var greeting struct {
-		Capabilities struct{ PositionEncoding encoding }
-	}
-	if err := s.call("initialize", hello, &greeting); err != nil {
+func (s *languageServer) ask(q *query) (Answer, error) {
+	if err := s.awaitProject(); err != nil {
 		return Answer{}, err
 	}
-	units := cmp.Or(greeting.Capabilities.PositionEncoding, utf16Units)
-	if !slices.Contains([]encoding{utf8Units, utf16Units, utf32Units}, units) {
-		return Answer{}, errMalformed
-	}
-	if err := s.notify("initialized", params{}); err != nil {
-		return Answer{}, err
-	}
-	about := params{Document: &document{URI: fspath.URI(q.absolute())}}
-	if q.isFile {
-		opened := document{about.Document.URI, q.language.id, 1, new(string(q.text))}
-		if err := s.notify("textDocument/didOpen", params{Document: &opened}); err != nil {
-			return Answer{}, err
-		}
-	}
+	about, units := params{Document: &document{URI: s.uri(q.at)}}, s.units
 	if q.pointed() {
-		about.Position = &position{q.Line - 1, units.count(splitLines(q.text)[q.Line-1][:q.Column-1])}
+		about.Position = new(q.position(units))
 	}
-
 	var hits []hit
 	var err error
 	switch q.Operation {
@@ -146,7 +65,7 @@ func (q *query) ask(s *server) (Answer, error) {
 		hits, err = symbols(s, "workspace/symbol", params{Query: q.Query}, "")
 		return q.locate(hits, units), err
 	default:
-		hits, err = diagnostics(s, about)
+		hits, err = diagnostics(s, q.at)
 	}
 	sortHits(hits)
 	return q.locate(hits, units), err
@@ -163,7 +82,7 @@ func (m *many[T]) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &(*m)[0])
 }
 
-func places(s *server, method string, about params) (hits []hit, err error) {
+func places(s *languageServer, method string, about params) (hits []hit, err error) {
 	var found many[struct {
 		location
 		TargetURI            string
@@ -189,7 +108,7 @@ func (m *markup) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*struct{ Value string })(m))
 }
 
-func hover(s *server, about params) (Answer, error) {
+func hover(s *languageServer, about params) (Answer, error) {
 	var found struct{ Contents many[markup] }
 	err := s.call("textDocument/hover", about, &found)
 	var text strings.Builder
@@ -221,7 +140,7 @@ func named(names []string, n int) string {
 	return names[n]
 }
 
-func symbols(s *server, method string, about params, uri string) (hits []hit, err error) {
+func symbols(s *languageServer, method string, about params, uri string) (hits []hit, err error) {
 	var found []symbol
 	err = s.call(method, about, &found)
 	var add func(parent string, list []symbol)
@@ -240,37 +159,48 @@ func symbols(s *server, method string, about params, uri string) (hits []hit, er
 
 var severities = []string{"error", "error", "warning", "information", "hint"}
 
-// diagnostics asks, and does not wait to be told: a server that has pushed
+type diagnostic struct {
+	Range    span
+	Severity int
+	Message  string
+}
+
+// diagnostics takes only a report on the file's present version: a server that has pushed
 // nothing yet looks just like a file with no problems.
-func diagnostics(s *server, about params) (hits []hit, err error) {
+func diagnostics(s *languageServer, at string) (hits []hit, err error) {
+	var items []diagnostic
+	if s.by.pushesDiagnostics {
+		items, err = s.awaitDiagnostics(at)
+	} else {
+		items, err = pullDiagnostics(s, at)
+	}
+	for _, item := range items {
+		text := named(severities, item.Severity) + ": " + item.Message
+		hits = append(hits, hit{uriPath(s.uri(at)), item.Range.Start, text})
+	}
+	return hits, err
+}
+
+func pullDiagnostics(s *languageServer, at string) ([]diagnostic, error) {
 	var report *struct {
 		Kind  string
-		Items []struct {
-			Range    span
-			Severity int
-			Message  string
-		}
+		Items []diagnostic
 	}
-	err = s.call("textDocument/diagnostic", about, &report)
-	const unknown = "The file's problems are unknown, because the server %v. Run the compiler instead."
-	if _, rejected := errors.AsType[*rejection](err); rejected {
-		return nil, fail(DiagnosticsIncomplete, unknown, err)
-	} else if err != nil {
-		return nil, err
+	if err := s.call("textDocument/diagnostic", params{Document: &document{URI: s.uri(at)}}, &report); err != nil {
+		return nil, unknownProblems(err)
 	}
 	// gopls leaves the kind of its full report empty.
 	if report == nil || report.Kind != "full" && report.Kind != "" {
-		return nil, fail(DiagnosticsIncomplete, unknown, "gave no full report")
+		return nil, fail(DiagnosticsIncomplete, problemsUnknown, "gave no full report")
 	}
-	for _, item := range report.Items {
-		hits = append(
-			hits,
-			hit{
-				uriPath(about.Document.URI),
-				item.Range.Start,
-				fmt.Sprintf("%s: %s", named(severities, item.Severity), item.Message),
-			},
-		)
+	return report.Items, nil
+}
+
+const problemsUnknown = "The file's problems are unknown, because the server %v. Run the compiler instead."
+
+func unknownProblems(err error) error {
+	if _, rejected := errors.AsType[*rejection](err); rejected {
+		return fail(DiagnosticsIncomplete, problemsUnknown, err)
 	}
-	return hits, nil
+	return err
 }

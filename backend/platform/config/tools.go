@@ -104,14 +104,17 @@ func (v *variables) browser() Browser {
 // Code pins the programs behind code_intelligence. An empty path leaves that
 // program to be found on PATH.
 type Code struct {
-	Gopls, TSC, ASTGrep string
+	Gopls, TSC, Pyright, RustAnalyzer, Clangd, ASTGrep string
 }
 
 // The variables that fill Code.
 const (
-	GoplsVariable   = "HECATE_CODEINTEL_GOPLS_PATH"
-	TSCVariable     = "HECATE_CODEINTEL_TSC_PATH"
-	ASTGrepVariable = "HECATE_CODEINTEL_AST_GREP_PATH"
+	GoplsVariable        = "HECATE_CODEINTEL_GOPLS_PATH"
+	TSCVariable          = "HECATE_CODEINTEL_TSC_PATH"
+	PyrightVariable      = "HECATE_CODEINTEL_PYRIGHT_PATH"
+	RustAnalyzerVariable = "HECATE_CODEINTEL_RUST_ANALYZER_PATH"
+	ClangdVariable       = "HECATE_CODEINTEL_CLANGD_PATH"
+	ASTGrepVariable      = "HECATE_CODEINTEL_AST_GREP_PATH"
 )
 
 func (v *variables) code() Code {
@@ -121,7 +124,10 @@ func (v *variables) code() Code {
 		}
 		return v.values[name]
 	}
-	return Code{Gopls: pin(GoplsVariable), TSC: pin(TSCVariable), ASTGrep: pin(ASTGrepVariable)}
+	return Code{
+		Gopls: pin(GoplsVariable), TSC: pin(TSCVariable), Pyright: pin(PyrightVariable),
+		RustAnalyzer: pin(RustAnalyzerVariable), Clangd: pin(ClangdVariable), ASTGrep: pin(ASTGrepVariable),
+	}
 }
 
 // MCP bounds the use of external servers.

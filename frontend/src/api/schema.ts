@@ -4775,7 +4775,7 @@ export interface components {
             pinned: boolean;
             problem?: string;
             /** @enum {string} */
-            provider: "gopls" | "tsc" | "ast-grep";
+            provider: "gopls" | "tsc" | "pyright-langserver" | "rust-analyzer" | "clangd" | "ast-grep";
             refused?: components["schemas"]["Refused"][];
             remedy?: string;
         };

@@ -6,7 +6,14 @@ import { Button } from "../../ui/base/Button";
 import { Loaded } from "../../ui/base/Notice";
 import { Badge, List, Row, Section } from "../../ui/base/Page";
 
-const uses = { gopls: "Go", tsc: "TypeScript and JavaScript", "ast-grep": "Search by syntax" };
+const uses = {
+  gopls: "Go",
+  tsc: "TypeScript and JavaScript",
+  "pyright-langserver": "Python",
+  "rust-analyzer": "Rust",
+  clangd: "C and C++",
+  "ast-grep": "Search by syntax",
+};
 
 export function CodeIntelligence() {
   const found = useQuery({ queryKey: ["code-intelligence"], queryFn: () => data(api.GET("/code-intelligence")) });
@@ -37,7 +44,7 @@ export function CodeIntelligence() {
                       {joinFacts(
                         path,
                         pinned && "Pinned by a variable",
-                        !!path && provider === "tsc" && "It must be version 7 or later",
+                        provider === "tsc" && !pinned && "A project's own TypeScript 5 or 6 is used first",
                       )}
                     </p>
                     <p>
