@@ -158,7 +158,11 @@ func (f codeFiles) Text(at string) ([]byte, error) {
 func queryCode(ctx context.Context, project codeintel.Project, r codeintel.Request) (Result, error) {
 	if r.Operation != codeintel.Capabilities {
 		answer, err := project.Query(ctx, r)
-		return codeAnswer(r, answer), err
+		result := codeAnswer(r, answer)
+		if answer.Trouble != "" {
+			result.Text = withNote(result.Text, "This may be incomplete or wrong. The server says: %s", answer.Trouble)
+		}
+		return result, err
 	}
 	if err := r.Check(); err != nil {
 		return Result{}, err
@@ -223,6 +227,9 @@ func codeAnswer(r codeintel.Request, answer codeintel.Answer) Result {
 			"omitted=%d: outside the workspace, unreadable, or likely to hold secrets.",
 			answer.Omitted,
 		)
+	}
+	if answer.Omitted > 0 && r.Operation == codeintel.Definition {
+		text = withNote(text, "For a library's name, hover gives the signature, and grep can search the library's folder.")
 	}
 	return succeeded(summary, text)
 }

@@ -58,6 +58,8 @@ func (a editArgs) textEdits() (edits []textEdit, err error) {
 		return nil, errors.New(`send either "edits", or "old_text", "new_text" and "replace_all"`)
 	case len(given) == 0 && a.Cell > 0 && a.OldText == "":
 		return nil, nil
+	case len(given) == 0 && a.OldText == "" && isNotebook(a.Path):
+		return nil, errors.New(`send "old_text", or a "cell", which counts from 1`)
 	case len(given) == 0:
 		given = []listedEdit{{a.OldText, a.NewText, a.ReplaceAll}}
 	}
@@ -168,12 +170,11 @@ func applyEdits(
 	}
 	for i, e := range edits {
 		var remark string
-		if text, remark, err = apply(e, text); err != nil {
-			return "", "", fmt.Errorf(
-				"was not changed, because edits[%d] does not fit: with the edits before it made, it %w",
-				i,
-				err,
-			)
+		text, remark, err = apply(e, text)
+		if err != nil && i == 0 {
+			return "", "", fmt.Errorf("was not changed, because edits[0] does not fit: it %w", err)
+		} else if err != nil {
+			return "", "", fmt.Errorf("was not changed, because edits[%d] does not fit: after those before it, it %w", i, err)
 		}
 		if remark != "" {
 			remarks += fmt.Sprintf(" edits[%d]:%s", i, remark)

@@ -58,7 +58,7 @@ func TestReadingToolsReachNothingThatCommandsCannot(t *testing.T) {
 	b, granted, private := reachRig(t)
 	b.sh("ln -s " + private + " link")
 	for _, dir := range []string{private, "link", granted + "/hidden"} {
-		b.call(run.Errored, "read_file", args{"path": dir + "/key"}, "no such path", "request_access")
+		b.call(run.Errored, "read_file", args{"path": dir + "/key"}, "does not exist for", "request_access")
 	}
 	for _, dir := range []string{private, "link", granted, filepath.Dir(private)} {
 		for _, result := range []Result{

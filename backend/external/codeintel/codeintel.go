@@ -97,6 +97,8 @@ type Answer struct {
 	More, Omitted int
 	// Partial says that the search was stopped before its end.
 	Partial bool
+	// Trouble is what the server has said about a project that it could not wholly load.
+	Trouble string
 }
 
 // Item is a place in the workspace. Line and Column start at 1, and Column counts bytes.

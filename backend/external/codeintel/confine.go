@@ -78,23 +78,6 @@ func (p Project) confine(ctx context.Context, t trust, programs ...Discovery) (_
 	return c, err
 }
 
-// shareCrates lets Cargo read the crates that the user has downloaded, and nothing else of its home.
-func (c *querySandbox) shareCrates(t trust) (folders []sandbox.Folder) {
-	own := filepath.Join(c.temp, "cargo")
-	if os.Mkdir(own, 0o700) != nil {
-		return nil
-	}
-	c.env = append(c.env, "CARGO_HOME="+own)
-	for _, name := range []string{"registry", "git"} {
-		dir := fspath.Real(filepath.Join(cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(t.home, ".cargo")), name))
-		if info, err := os.Stat(dir); err == nil && info.IsDir() && t.untrustedReason(dir, true) == "" &&
-			os.Symlink(dir, filepath.Join(own, name)) == nil {
-			folders = append(folders, sandbox.Folder{Path: dir})
-		}
-	}
-	return append(folders, sandbox.Folder{Path: own})
-}
-
 // privateHome does by variables what an OS sandbox does by itself.
 func privateHome(dir string) (env []string) {
 	for _, name := range []string{"HOME", "USERPROFILE", "TMPDIR", "TMP", "TEMP"} {

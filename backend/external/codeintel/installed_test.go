@@ -28,7 +28,8 @@ func TestInstalledClangd(t *testing.T) {
 }
 
 func TestInstalledRustAnalyzer(t *testing.T) {
-	const main = "mod price;\nfn main() {\n    price::total(1);\n}\n"
+	const main = "mod price;\nfn main() {\n    price::total(1);\n" +
+		"    match Some(1) { None => {}, Some(_) => {} }\n}\n" // without core, None is an ill-named variable
 	s := sample{
 		files: files{"Cargo.toml": "[package]\nname = \"a\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
 			"src/price.rs": "pub fn total(a: i32) -> i32 { a }\n", "src/main.rs": main},

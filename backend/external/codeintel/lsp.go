@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"hecate/backend/platform/fspath"
+	"hecate/backend/platform/snip"
 )
 
 const clientCapabilities = `{
@@ -66,6 +67,7 @@ type languageServer struct {
 	version  int            // the last one given out
 	// What the server has told without being asked.
 	loaded    bool
+	trouble   string               // why it could not load all of the project
 	working   map[string]bool      // by the token of its progress
 	published map[string]published // by absolute path
 }
@@ -276,7 +278,7 @@ func (s *languageServer) hear(m message) {
 			delete(s.working, string(told.Token))
 		}
 	case "experimental/serverStatus":
-		s.loaded = told.Quiescent
+		s.loaded, s.trouble = told.Quiescent, clip(snip.OneLine(told.Message), 2*maxLineBytes)
 	case "window/logMessage":
 		s.loaded = s.loaded || s.by.loading == loadsWithLog && sourcesFound.MatchString(told.Message)
 	}

@@ -78,7 +78,7 @@ var (
 		// Nothing can be built in a read-only workspace.
 		options: fixed(`{"cargo": {"buildScripts": {"enable": false}}, "procMacro": {"enable": false},
 			"checkOnSave": false, "cachePriming": {"enable": false},
-			"diagnostics": {"disabled": ["proc-macro-disabled", "unresolved-proc-macro", "macro-error"]},
+			"diagnostics": {"disabled": ["inactive-code", "proc-macro-disabled", "unresolved-proc-macro", "macro-error"]},
 			"workspace": {"symbol": {"search": {"kind": "all_symbols"}}}}`),
 		loading: loadsWithStatus, runsProjectCode: true,
 	}

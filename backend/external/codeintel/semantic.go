@@ -44,6 +44,12 @@ func (s *languageServer) ask(q *query) (Answer, error) {
 	if err := s.awaitProject(); err != nil {
 		return Answer{}, err
 	}
+	answer, err := s.request(q)
+	answer.Trouble = s.trouble
+	return answer, err
+}
+
+func (s *languageServer) request(q *query) (Answer, error) {
 	about, units := params{Document: &document{URI: s.uri(q.at)}}, s.units
 	if q.pointed() {
 		about.Position = new(q.position(units))

@@ -95,6 +95,9 @@ func (p Project) startSession(ctx context.Context, t trust, program Discovery, n
 	if err != nil {
 		return nil, err
 	}
+	if program.by == rustAnalyzer {
+		c.linkRustLibrary(ctx)
+	}
 	s := &session{program: program, sandbox: c, open: map[string]bool{}}
 	// The server outlives this query, so it is ended by name and not by the query's context.
 	if s.server, err = c.serve(context.WithoutCancel(ctx), program); err != nil {

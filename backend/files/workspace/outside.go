@@ -12,7 +12,7 @@ import (
 )
 
 // ErrNotShown means that a sandbox has nothing at a path, or does not let its commands read it.
-var ErrNotShown = fmt.Errorf("%w, and this run's commands have no such path either", ErrEscapes)
+var ErrNotShown = fmt.Errorf("does not exist for this run's commands, and %w", ErrEscapes)
 
 // Outside is the whole file system as a sandbox's commands see it. Its paths are relative to the top of that.
 type Outside struct {
