@@ -99,4 +99,12 @@ func (a *API) folderRoutes() {
 	}, func(ctx context.Context, in *folderPreviewQuery) (folder.FolderPreview, error) {
 		return a.Folders.Preview(ctx, in.Folder, in.Branch)
 	})
+	operation(a, op{
+		route:   "GET /folders/checks",
+		id:      "suggestChecks",
+		object:  "check_commands",
+		summary: "List the check commands that a folder's files suggest, the likeliest first",
+	}, func(_ context.Context, in *FolderRef) ([]string, error) {
+		return a.Folders.SuggestChecks(in.Folder)
+	})
 }

@@ -2,9 +2,7 @@ package api
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
-	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -67,6 +65,14 @@ func (a *API) taskRoutes() {
 		return a.Engine.SetEnvironment(ctx, in.ID, in.Body.Environment)
 	})
 	operation(a, op{
+		route:   "PUT /tasks/{id}/check",
+		id:      "setTaskCheck",
+		object:  "task",
+		summary: "Replace the check command of a task that is not running",
+	}, func(ctx context.Context, in *withID[TaskCheck]) (run.Task, error) {
+		return a.Engine.SetCheck(ctx, in.ID, in.Body.Command)
+	})
+	operation(a, op{
 		route:   "GET /tasks/{id}/export",
 		id:      "exportTask",
 		object:  "task_export",
@@ -83,6 +89,11 @@ func (a *API) taskRoutes() {
 // CallerEnvironment is the environment of the terminal that asks for a task's work.
 type CallerEnvironment struct {
 	Environment []string `json:"environment" maxItems:"500" doc:"As in a task."`
+}
+
+// TaskCheck is a task's check.
+type TaskCheck struct {
+	Command string `json:"check_command" doc:"Empty takes the check away."`
 }
 
 type environmentEdit struct {
@@ -164,40 +175,6 @@ func (a *API) startSample(ctx context.Context, _ *noInput) (run.Run, error) {
 		return run.Run{}, err
 	}
 	return a.Engine.Start(ctx, task.ID, causeOf(ctx))
-}
-
-// Export is a file to save.
-type Export struct {
-	Filename string `json:"filename"`
-	MIMEType string `json:"mime_type"`
-	Content  string `json:"content"`
-}
-
-type exportQuery struct {
-	ID     string `path:"id"`
-	Format string `query:"format" enum:"markdown,json" default:"markdown"`
-}
-
-func (a *API) exportTask(ctx context.Context, in *exportQuery) (Export, error) {
-	task, runs, err := a.taskRuns(ctx, in.ID)
-	if err != nil {
-		return Export{}, err
-	}
-	whole := struct {
-		Task run.Task         `json:"task"`
-		Runs []run.Transcript `json:"runs"`
-	}{task, []run.Transcript{}}
-	for _, r := range slices.Backward(runs) {
-		err := a.Journal.View(ctx, r, func(v *run.View) { whole.Runs = append(whole.Runs, v.Transcript(r)) })
-		if err != nil {
-			return Export{}, err
-		}
-	}
-	if in.Format == "markdown" {
-		return Export{task.ID + ".md", "text/markdown", run.Markdown(task, whole.Runs)}, nil
-	}
-	content, err := json.MarshalIndent(whole, "", "  ")
-	return Export{task.ID + ".json", "application/json", string(content) + "\n"}, err
 }
 
 func (a *API) taskRuns(ctx context.Context, id string) (run.Task, []run.Run, error) {

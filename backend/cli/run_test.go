@@ -124,3 +124,24 @@ func TestEffortIsChosenAtTheTerminal(t *testing.T) {
 	requests := m.model.Requests()
 	test.Equal(t, "efforts sent", strings.Count(requests[2].Body+requests[3].Body, `"reasoning_effort":"max"`), 1)
 }
+
+func TestATasksCheckIsCorrectedAtTheTerminal(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, mock.Script(mock.Calls(mock.Shell("echo 42 > answer"))))
+	got := m.hecate("", "run", "--auto", "--check", "gerp 42 answer", "--check-rounds", "1", "Answer.")
+	got.wants(t, exitFailed, "gerp")
+	id := regexp.MustCompile(`task_\w+`).FindString(got.stderr)
+	m.hecate("", "tasks", "check", id, "--set", "").wants(t, 0, "no check")
+	m.hecate("", "run", "--continue").wants(t, 0)
+	test.Lacks(t, m.model.Latest().Last(), "gerp")
+	m.hecate("", "tasks", "check", id, "--set", " ").wants(t, exitUsage, "blank")
+	m.hecate("", "tasks", "check", id, "--set", "grep 42 answer").wants(t, 0, "passed")
+	m.hecate("", "tasks", "export", id, "--atif").wants(t, 0, `"schema_version": "ATIF-`, "echo 42")
+	m.hecate("", "tasks", "check", id, "--set", "").wants(t, 0, "no check")
+	m.hecate("", "tasks", "check", id).wants(t, exitUsage, "no check command")
+
+	got = m.hecate("", "run", "Answer.")
+	got.wants(t, exitWaiting)
+	id = regexp.MustCompile(`task_\w+`).FindString(got.stderr)
+	m.hecate("", "tasks", "check", id, "--set", "true").wants(t, exitFailed, "Stop it")
+}

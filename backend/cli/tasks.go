@@ -55,6 +55,7 @@ func (p *program) tasksCommand() *cobra.Command {
 			return p.showTask(ctx, link, task)
 		},
 	)
+	var asATIF bool
 	export := p.onTask(
 		"export",
 		"Write a task and all its runs to stdout as Markdown",
@@ -62,6 +63,8 @@ func (p *program) tasksCommand() *cobra.Command {
 			format := "markdown"
 			if asJSON {
 				format = "json"
+			} else if asATIF {
+				format = "atif"
 			}
 			return p.printExport(
 				client.Get[api.Export](ctx, link.Client, client.TaskPath(task.ID)+"/export?format="+format),
@@ -71,8 +74,10 @@ func (p *program) tasksCommand() *cobra.Command {
 	for _, cmd := range []*cobra.Command{show, export} {
 		cmd.Flags().BoolVar(&asJSON, "json", false, "write JSON instead")
 	}
+	export.Flags().BoolVar(&asATIF, "atif", false, "write the latest run as an ATIF trajectory instead, for Harbor")
+	export.MarkFlagsMutuallyExclusive("json", "atif")
 	list.AddCommand(show, export, p.onTask("diff", "Write what a task changed as a patch for git apply", p.diffTask),
-		p.onTask("check", "Run a task's check again, on its files as they are now", p.checkTask),
+		p.checkCommand(),
 		p.onTask("cancel", "Stop a task's run", p.cancelTask), p.modeCommand(), p.rewindCommand())
 	return list
 }
@@ -163,18 +168,6 @@ func (p *program) diffTask(ctx context.Context, link *host.Link, task run.Task) 
 	}
 	selection := checkpoint.Selection{Revision: changes.Revision}
 	return p.printExport(client.Post[api.Export](ctx, link.Client, path+"/changes/patch", selection))
-}
-
-func (p *program) checkTask(ctx context.Context, link *host.Link, task run.Task) error {
-	path, err := latestPath(task)
-	if err != nil {
-		return err
-	}
-	started, err := client.Post[run.Run](ctx, link.Client, path+"/check", nil)
-	if err != nil {
-		return err
-	}
-	return (&follower{program: p, link: link, run: started, progress: newProgress(p.stderr)}).follow(ctx)
 }
 
 func (p *program) cancelTask(ctx context.Context, link *host.Link, task run.Task) error {

@@ -1,11 +1,11 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
 import type { Api } from "../src/api/types";
 import { expectAccessible } from "./axe";
 import { say, startChat } from "./chats";
 import { expect, test, type Hecate } from "./hecate";
-import { button, dialog, region } from "./locators";
+import { button, chooseAction, dialog, expectStatus, field, region } from "./locators";
 import type { Model } from "./model";
 
 const check_command = "grep Hello greet.sh";
@@ -103,4 +103,38 @@ test("a contestant that was edited lands only after a check or a question", asyn
   await button(dialog(page), "Land anyway").click();
   await expect(standing).toContainText("Landed");
   expect(hecate.read("greet.sh")).toBe("echo Hello, all\n");
+});
+
+test("the form suggests a check from the project's files, and a wrong one is corrected later", async ({
+  page,
+  hecate,
+  model,
+}) => {
+  await hecate.connect();
+  fixGreeting(model);
+  hecate.write("go.mod", "module greeter\n");
+  const command = field(page, "Check command");
+  await page.goto(`${hecate.url}/#/new`);
+  await field(page, "Folder").fill(hecate.folder);
+  await button(page, "Use go test ./...").click();
+  await expect(command).toHaveValue("go test ./...");
+
+  const spec = {
+    prompt: "Fix the greeting",
+    approval_mode: "auto",
+    check_command: "gerp Hello greet.sh",
+    check_rounds: 1,
+  };
+  await page.goto(await hecate.startTask(spec));
+  await expectStatus(page, "Failed");
+  await chooseAction(page, "Change the check");
+  await command.fill(check_command);
+  await button(page, "Save and check").click();
+  await expect(page.getByRole("group", { name: "The check passed" })).toBeVisible();
+  await expectStatus(page, "Done");
+  expect(model.requests).toHaveLength(2);
+
+  const download = page.waitForEvent("download");
+  await chooseAction(page, "Export as ATIF trajectory");
+  expect(readFileSync(await (await download).path(), "utf8")).toContain('"function_name": "shell_exec"');
 });

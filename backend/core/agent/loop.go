@@ -232,7 +232,7 @@ func (l *loop) judgeAnswer(ctx context.Context) error {
 		return l.correct(answer.From, reply)
 	}
 	switch {
-	case answer.AcceptedBy != "" && l.state.CheckState.Last != nil && !l.state.CheckState.Last.Passed:
+	case answer.AcceptedBy != "" && l.state.CheckState.Failed(l.Task.CheckCommand):
 		return l.nudge(l.state.CheckState.Last.FailurePrompt())
 	case answer.AcceptedBy != "":
 		return l.nudge("Go on with the task, if any of it is left.")

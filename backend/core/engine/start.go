@@ -115,7 +115,7 @@ func (e *Engine) Check(ctx context.Context, of run.Run, cause Cause) (run.Run, e
 		return run.Run{}, err
 	case h.Task.CheckCommand == "":
 		return run.Run{}, fault.New(fault.Invalid, "This task has no check command.").
-			Try("Give one to a new task, or in a chat's settings.")
+			Try("Add one from the task's menu, or with `hecate tasks check --set`. A chat has it in its settings.")
 	case !h.Task.Posture(nil, nil).Writable():
 		return run.Run{}, fault.New(fault.Conflict, "A check cannot run in plan mode, or with tools off.").
 			Try("Change that first.")

@@ -28,10 +28,7 @@ func (e *Engine) CreateTask(spec run.Spec, context ...run.Layer) (run.Task, erro
 		return run.Task{}, err
 	}
 	if task.CheckCommand != "" && !task.Checkable() {
-		return run.Task{}, fault.Invalidf(
-			"check_command needs an agent that may run commands: " +
-				"not a read-only, QA or tools-off task, nor one without an agent.",
-		)
+		return run.Task{}, errNotCheckable
 	}
 	if task.Kind.HasConversation() {
 		if err := CheckPrompt(task.Prompt); err != nil {

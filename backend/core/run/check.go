@@ -105,6 +105,11 @@ type CheckState struct {
 	Fresh    bool     // Last was made in the current run
 }
 
+// Failed reports whether the last verdict is a failure of this command, and not of one that the user has replaced.
+func (c CheckState) Failed(command string) bool {
+	return c.Last != nil && !c.Last.Passed && c.Last.Command == command
+}
+
 func (s *State) checked(f *Checked) {
 	if !f.Passed {
 		s.CheckState.Failures++

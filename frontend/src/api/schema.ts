@@ -880,6 +880,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/hecate/v1/folders/checks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the check commands that a folder's files suggest, the likeliest first */
+        get: operations["suggestChecks"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/hecate/v1/folders/preview": {
         parameters: {
             query?: never;
@@ -2723,6 +2740,23 @@ export interface paths {
         /** List the artifacts of all a task's runs */
         get: operations["listTaskArtifacts"];
         put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/hecate/v1/tasks/{id}/check": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Replace the check command of a task that is not running */
+        put: operations["setTaskCheck"];
         post?: never;
         delete?: never;
         options?: never;
@@ -7918,6 +7952,10 @@ export interface components {
             /** @description exclude keeps every instruction file, such as AGENTS.md, from the model. */
             workspace_system_prompt_policy?: string;
         };
+        TaskCheck: {
+            /** @description Empty takes the check away. */
+            check_command: string;
+        };
         TaskDraft: {
             /** @description With execution_kind external_agent, which one. */
             agent_id?: string;
@@ -10619,6 +10657,37 @@ export interface operations {
             query?: {
                 /** @description As typed so far; the home directory if absent. */
                 path?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvelopeListString"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
+    suggestChecks: {
+        parameters: {
+            query: {
+                folder: string;
             };
             header?: never;
             path?: never;
@@ -15974,6 +16043,41 @@ export interface operations {
             };
         };
     };
+    setTaskCheck: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TaskCheck"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvelopeTask"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
     setTaskEnvironment: {
         parameters: {
             query?: never;
@@ -16012,7 +16116,8 @@ export interface operations {
     exportTask: {
         parameters: {
             query?: {
-                format?: "markdown" | "json";
+                /** @description atif is the trajectory of the latest run, with all that it inherited. */
+                format?: "markdown" | "json" | "atif";
             };
             header?: never;
             path: {

@@ -2,7 +2,8 @@ import { useSandbox } from "../api/queries/settings";
 import { useDebounced } from "../lib/time";
 import { Checkbox, Field, Textarea } from "../ui/base/Field";
 import type { ChatForm } from "../ui/forms/chatForm";
-import { CheckField, PackagesField } from "../ui/forms/fields";
+import { CheckField } from "../ui/forms/CheckField";
+import { PackagesField } from "../ui/forms/fields";
 import { ServerPicker } from "../ui/mcp/ServerPicker";
 
 /** The fields that a new chat and a chat's settings share. */
@@ -45,7 +46,7 @@ export function Servers({ form: { folder, servers }, change }: FieldProps) {
 export function Instructions({ form, change }: FieldProps) {
   return (
     <>
-      <CheckField value={form.check} onChange={(check) => change({ check })} />
+      <CheckField folder={form.folder} value={form.check} onChange={(check) => change({ check })} />
       <Field label="Instructions" hint="The model has these in every turn.">
         <Textarea
           rows={2}

@@ -4,10 +4,11 @@ import { useProviderStatus } from "../api/queries/models";
 import type { Api } from "../api/types";
 import { useDebounced } from "../lib/time";
 import { Button, LinkButton } from "../ui/base/Button";
-import { Field, Form, Input, SegmentedControl, Select } from "../ui/base/Field";
+import { Form, SegmentedControl, Select } from "../ui/base/Field";
 import { ErrorNotice, Notice } from "../ui/base/Notice";
 import { PageBody, PageHeader } from "../ui/base/Page";
 import { PromptBox } from "../ui/base/PromptBox";
+import { CheckField } from "../ui/forms/CheckField";
 import { CopyPreview } from "../ui/forms/CopyPreview";
 import { FolderField } from "../ui/forms/FolderField";
 import { CeilingField } from "../ui/forms/fields";
@@ -57,14 +58,12 @@ export function NewRace() {
           <FolderField value={form.folder} onChange={(typed) => change({ folder: typed })} />
           <Entrants chosen={form.contestants} onChange={(contestants) => change({ contestants })} />
           <div className="grid grid-cols-[3fr_2fr] gap-3">
-            <Field label="Check command" hint="Hecate runs it in the sandbox, once on each result.">
-              <Input
-                className="font-mono"
-                placeholder="npm test"
-                value={form.check}
-                onChange={(event) => change({ check: event.target.value })}
-              />
-            </Field>
+            <CheckField
+              folder={form.folder}
+              hint="Hecate runs it in the sandbox, once on each result."
+              value={form.check}
+              onChange={(check) => change({ check })}
+            />
             <CeilingField
               hint="For all the models together."
               disabled={!capped}

@@ -9,7 +9,8 @@ import { PageBody, PageHeader } from "../ui/base/Page";
 import { PromptBox } from "../ui/base/PromptBox";
 import { CopyPreview } from "../ui/forms/CopyPreview";
 import { PermissionsPreview } from "../ui/forms/PermissionsPreview";
-import { CeilingField, CheckField, IsolationField, PackagesField, PolicyField } from "../ui/forms/fields";
+import { CheckField } from "../ui/forms/CheckField";
+import { CeilingField, IsolationField, PackagesField, PolicyField } from "../ui/forms/fields";
 import { NoModelNotice, StartProblem } from "../ui/forms/notices";
 import { permissionsOf, usesServers, type TaskForm } from "../ui/forms/taskForm";
 import { ServerPicker } from "../ui/mcp/ServerPicker";
@@ -104,7 +105,7 @@ export function NewTask() {
             </Field>
           )}
           {form.kind === "agent_loop" && form.mode !== "qa" && (
-            <CheckField value={form.check} onChange={(check) => change({ check })} />
+            <CheckField folder={form.folder} value={form.check} onChange={(check) => change({ check })} />
           )}
           <Switches form={form} change={change} />
           {usesServers(form) && (

@@ -1,5 +1,16 @@
 import { useMutation } from "@tanstack/react-query";
-import { Braces, CircleStop, FileText, Flag, RotateCcw, ShieldCheck, SquarePen, Trash2 } from "lucide-react";
+import {
+  Braces,
+  CircleStop,
+  FileText,
+  Flag,
+  ListChecks,
+  RotateCcw,
+  Route,
+  ShieldCheck,
+  SquarePen,
+  Trash2,
+} from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { useLocation } from "wouter";
 import { api, byId, data } from "../api/client";
@@ -17,11 +28,12 @@ import { ProjectLink } from "../ui/projects/ProjectLinks";
 import { DeleteTask } from "../ui/tasks/DeleteTask";
 import { StatusLabel } from "../ui/tasks/Status";
 import { reusePrompt } from "./useNewTask";
+import { EditCheck } from "./EditCheck";
 
 function useTaskActions(task: Api["Task"]) {
   const [, navigate] = useLocation();
   const save = useMutation({
-    async mutationFn(format: "markdown" | "json") {
+    async mutationFn(format: "markdown" | "json" | "atif") {
       const file = await data(api.GET("/tasks/{id}/export", { params: { path: { id: task.id }, query: { format } } }));
       await saveFile(file);
     },
@@ -41,6 +53,7 @@ export function TaskHeader({ task, children }: { task: Api["Task"]; children: Re
   const { save, reuse, setMode, stop, restart } = useTaskActions(task);
   const [deleting, setDeleting] = useState(false);
   const [showingGrants, setShowingGrants] = useState(false);
+  const [editingCheck, setEditingCheck] = useState(false);
   const hasModes = task.execution_kind === "agent_loop" && !task.workflow_mode && !task.delegation;
   const live = isLive(task.status);
   const partOfAnother = !!task.origin_kind;
@@ -85,9 +98,21 @@ export function TaskHeader({ task, children }: { task: Api["Task"]; children: Re
               onSelect: () => restart.mutate({ how: "start" }),
             },
             { name: "Use the prompt in a new task", icon: SquarePen, disabled: !task.prompt, onSelect: reuse },
+            {
+              name: task.check_command ? "Change the check" : "Add a check",
+              icon: ListChecks,
+              disabled: live || partOfAnother || !hasModes,
+              onSelect: () => setEditingCheck(true),
+            },
             { name: "Grants", icon: ShieldCheck, onSelect: () => setShowingGrants(true) },
             { name: "Export as Markdown", icon: FileText, onSelect: () => save.mutate("markdown") },
             { name: "Export as JSON", icon: Braces, onSelect: () => save.mutate("json") },
+            {
+              name: "Export as ATIF trajectory",
+              icon: Route,
+              disabled: task.execution_kind !== "agent_loop" || !task.latest_run_id,
+              onSelect: () => save.mutate("atif"),
+            },
             { name: "Delete", icon: Trash2, disabled: live || partOfAnother, onSelect: () => setDeleting(true) },
           ]}
         />
@@ -99,6 +124,7 @@ export function TaskHeader({ task, children }: { task: Api["Task"]; children: Re
         <RetryableError action={save} />
       </div>
       {showingGrants && <TaskGrants taskId={task.id} onClose={() => setShowingGrants(false)} />}
+      {editingCheck && <EditCheck task={task} onClose={() => setEditingCheck(false)} />}
       {deleting && (
         <DeleteTask
           id={task.id}

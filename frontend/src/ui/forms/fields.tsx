@@ -11,22 +11,6 @@ interface Extras {
   disabled?: boolean;
 }
 
-export function CheckField({ value, onChange }: Control<string>) {
-  return (
-    <Field
-      label="Check command"
-      hint="Runs in the sandbox when the agent says that it is done. A failure goes back to it."
-    >
-      <Input
-        className="font-mono"
-        placeholder="None. For example: npm test"
-        value={value}
-        onChange={(event) => onChange(event.target.value)}
-      />
-    </Field>
-  );
-}
-
 export function CeilingField({ value, onChange, hint, disabled }: Control<string> & Extras) {
   return (
     <Field label="Cost ceiling ($)" hint={hint}>
