@@ -336,3 +336,13 @@ func TestOutputThatTurnsOutToBeASecretLeavesTheJournal(t *testing.T) {
 	test.Equal(t, "the stored output", printed(), "made *****************.\n")
 	r.wantNoSecretKept(done)
 }
+
+func TestTheSecretsOfAGrantedFolderAreMasked(t *testing.T) {
+	other := t.TempDir()
+	test.OK(t, os.WriteFile(filepath.Join(other, ".env"), []byte("PORT=1\nOTHER_KEY=decoy-1-"+secretEnd), 0o600))
+	r := secretRig(t, mock.Shell("grep -r = "+other))
+	test.Must(r.Permissions.SaveGrant(run.GrantSpec{Folder: r.Folder, Access: run.Access{Kind: "path", Target: other}}))
+	done := r.approveToEnd(r.Do(run.Spec{}))
+	test.Has(t, r.toolResults()[0], "PORT=1", "OTHER_KEY=[secret:OTHER_KEY]")
+	r.wantNoSecretKept(done)
+}

@@ -68,8 +68,10 @@ func (h *Handle) OpenWithState(ctx context.Context, workspace, stateDir string) 
 
 func (h *Handle) open(ctx context.Context, workspace, stateDir string) (box *sandbox.Box, err error) {
 	s, task := h.sandboxes, h.access.Task()
+	granted := h.access.ForSandbox()
+	includeGranted(granted, h.secrets)
 	if live := s.Box(h.runID); live != nil {
-		box, err = live.Allow(ctx, h.access.ForSandbox())
+		box, err = live.Allow(ctx, granted)
 	} else {
 		box, err = s.start(ctx, h.access, workspace, stateDir, h.secrets)
 	}

@@ -42,9 +42,10 @@ func (w *workspaceSecrets) of(workspace, folder string, hidden []string) *sandbo
 	secrets := w.inUse[key].Value()
 	if secrets == nil {
 		secrets = new(sandbox.Secrets)
+		secrets.Files = secretfile.NewFolders(hidden, secrets.AddFound)
 		roots := slices.DeleteFunc(slices.Compact([]string{workspace, folder}), func(s string) bool { return s == "" })
 		for _, root := range roots {
-			secrets.Files = append(secrets.Files, secretfile.New(root, hidden, secrets.AddFound))
+			secrets.Include(root)
 		}
 		if len(roots) > 0 {
 			slices.Reverse(roots)
@@ -116,13 +117,22 @@ func (s *Sandboxes) TaskSecrets(task run.Task, workspace string) *sandbox.Secret
 
 func (s *Sandboxes) refresh(access permission.Access, secrets *sandbox.Secrets) *sandbox.Secrets {
 	task := access.Task()
+	granted := access.ForSandbox()
+	includeGranted(granted, secrets)
 	secrets.Refresh()
 	if task.Folder() != "" {
 		// A locked key store stops commands, but should not stop reading.
 		_, _ = s.folders.Variables(task.Folder(), secrets)
 	}
 	spec := sandbox.Spec{Workspace: task.Folder(), Origin: task.Folder(), Environ: permission.CallerEnviron(task),
-		Access: access.ForSandbox(), Secrets: secrets}
+		Access: granted, Secrets: secrets}
 	spec.AddLogins()
 	return secrets
+}
+
+// includeGranted has the secrets of granted folders masked like the workspace's own.
+func includeGranted(access sandbox.Access, secrets *sandbox.Secrets) {
+	for _, folder := range access.Folders {
+		secrets.Include(folder.Path)
+	}
 }

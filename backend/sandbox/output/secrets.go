@@ -25,6 +25,8 @@ const (
 
 // SecretFiles finds the secrets that files hold, and passes them to Secrets.AddFound.
 type SecretFiles interface {
+	// Include adds a folder to those that are looked in.
+	Include(folder string)
 	// Refresh reads the files that have changed. In a large tree it may not yet notice a new one.
 	Refresh()
 	// Invalidate makes the next Refresh look in every folder.
@@ -38,7 +40,7 @@ type SecretFiles interface {
 // [secret:API_KEY], and stays a secret once it has been one. The zero value is ready for use, and nil has none.
 type Secrets struct {
 	// Files and History must be set before the first use.
-	Files   []SecretFiles
+	Files   SecretFiles
 	History SecretHistory
 
 	mu      sync.Mutex
@@ -150,19 +152,22 @@ func (s *Secrets) current() secretSets {
 }
 
 // Refresh takes in the secrets of files that have changed.
-func (s *Secrets) Refresh() { s.eachSource(SecretFiles.Refresh) }
+func (s *Secrets) Refresh() { s.withFiles(SecretFiles.Refresh) }
 
 // Invalidate says that files may have been written which Track was not told of.
-func (s *Secrets) Invalidate() { s.eachSource(SecretFiles.Invalidate) }
+func (s *Secrets) Invalidate() { s.withFiles(SecretFiles.Invalidate) }
+
+// Include has the secret files of one more folder read, from the next Refresh on.
+func (s *Secrets) Include(folder string) {
+	s.withFiles(func(files SecretFiles) { files.Include(folder) })
+}
 
 // Track says that a file, given by its absolute path, is about to be read or written.
-func (s *Secrets) Track(path string) { s.eachSource(func(files SecretFiles) { files.Track(path) }) }
+func (s *Secrets) Track(path string) { s.withFiles(func(files SecretFiles) { files.Track(path) }) }
 
-func (s *Secrets) eachSource(do func(SecretFiles)) {
-	if s != nil {
-		for _, files := range s.Files {
-			do(files)
-		}
+func (s *Secrets) withFiles(do func(SecretFiles)) {
+	if s != nil && s.Files != nil {
+		do(s.Files)
 	}
 }
 
