@@ -95,6 +95,7 @@ func TestAnswers(t *testing.T) {
 	} {
 		test.Equal(t, stdout, before.Read(0, stdout, "").Decision, want)
 	}
+	test.Equal(t, "a missing program", before.Read(127, "", "").Decision, run.HookAsks)
 	test.Equal(t, "another failure", before.Read(1, `{"decision":"block"}`, "no").Decision, "")
 }
 

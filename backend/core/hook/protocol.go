@@ -47,8 +47,12 @@ func (in Input) With(use Use) Input {
 	return in
 }
 
-// blockingStatus is the exit status with which a hook blocks. Any other failure lets the work go on.
-const blockingStatus = 2
+// Exit statuses: the one with which a hook blocks, and the shell's own. Any other failure lets the work go on.
+const (
+	blockingStatus  = 2
+	cannotRunStatus = 126
+	notFoundStatus  = 127
+)
 
 const maxAnswerBytes = 10_000
 
@@ -81,6 +85,9 @@ func (h Hook) Read(status int, stdout, stderr string) (a Answer) {
 	case h.Async:
 	case status == blockingStatus:
 		a.Decision, a.Reason = run.HookBlocks, cmp.Or(strings.TrimSpace(stderr), stdout)
+	case h.Event == BeforeTool && (status == cannotRunStatus || status == notFoundStatus):
+		// It may work outside the sandbox, and have blocked the call there.
+		a.Decision, a.Reason = run.HookAsks, "It could not be run."
 	case status != 0:
 	case strings.HasPrefix(stdout, "{"):
 		a = h.readJSON(stdout)

@@ -36,8 +36,8 @@ func (r *Root) Map(ctx context.Context, limit int) string {
 	}
 	// Hidden files say least about a project, so they are the first to be cut.
 	slices.SortStableFunc(files, func(a, b string) int { return hiddenLast(a) - hiddenLast(b) })
-	fileLine := fit(files, " ", limit/3)
-	room := limit - len(fileLine)
+	forFolders := limit - len(fit(files, " ", limit/3))
+	room := forFolders
 	lines := make([]string, len(folders))
 	for i, name := range folders {
 		lines[i] = snip.OneLine(name) + "/"
@@ -50,7 +50,8 @@ func (r *Root) Map(ctx context.Context, limit int) string {
 			room -= len(below)
 		}
 	}
-	return strings.TrimSpace(fit(lines, "\n", limit-len(fileLine)) + "\n" + fileLine)
+	outline := fit(lines, "\n", forFolders)
+	return strings.TrimSpace(outline + "\n" + fit(files, " ", limit-len(outline)))
 }
 
 func hiddenLast(name string) int {
