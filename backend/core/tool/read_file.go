@@ -71,7 +71,7 @@ func (a readArgs) run(ctx context.Context, env *Env, charset workspace.Charset) 
 	} else if workspace.LikelyUserSecret(p.at) {
 		secretfile.Parse(p.at, string(data), env.Secrets.AddFound)
 	}
-	text, note, err := p.tree.Charsets(charset, nil).Text(p.at, data)
+	text, note, err := p.tree.Text(p.at, data, charset)
 	if err != nil {
 		if result, isImage := imageResult(a.Path, data); isImage {
 			return result

@@ -75,8 +75,12 @@ func (o Outside) Search(ctx context.Context, start string, visit Visitor) (Skipp
 	return w.Skipped, err
 }
 
-// Charsets makes a lookup of encodings. Nothing is written outside, so no file is pending.
-func (o Outside) Charsets(named Charset, _ map[string][]byte) *Charsets {
+// Text implements Tree.
+func (o Outside) Text(at string, data []byte, named Charset) (text []byte, note string, err error) {
+	return o.charsets(named).Text(at, data)
+}
+
+func (o Outside) charsets(named Charset) *Charsets {
 	return newCharsets(named, func(at string) ([]byte, error) { return o.Read(at, maxIgnoreBytes) })
 }
 
@@ -88,7 +92,7 @@ type outsideReader struct{ tree Outside }
 func (r outsideReader) Read(dir, name string, limit int64) ([]byte, error) {
 	return r.tree.Read(Join(dir, name), limit)
 }
-func (r outsideReader) Charsets(named Charset) *Charsets { return r.tree.Charsets(named, nil) }
+func (r outsideReader) Charsets(named Charset) *Charsets { return r.tree.charsets(named) }
 func (outsideReader) Close()                             {}
 
 // notShown gives one error for a missing file and a refused one, since sandboxes differ in which they report.

@@ -24,7 +24,8 @@ type Tree interface {
 	// Search is Root.Walk over what Git would show: its tracked files even where a rule covers them, and nothing that
 	// the user's own rules ignore. If start is ignored, or all that is in it, no rule applies.
 	Search(ctx context.Context, start string, visit Visitor) (Skipped, error)
-	Charsets(named Charset, pending map[string][]byte) *Charsets
+	// Text is Charsets.Text for one file.
+	Text(at string, data []byte, named Charset) (text []byte, note string, err error)
 	Reader() Reader
 }
 
@@ -38,6 +39,11 @@ type Reader interface {
 
 // Name is the path itself, which is relative to the workspace.
 func (*Root) Name(at string) string { return at }
+
+// Text implements Tree.
+func (r *Root) Text(at string, data []byte, named Charset) (text []byte, note string, err error) {
+	return r.Charsets(named, nil).Text(at, data)
+}
 
 // Search implements Tree.
 func (r *Root) Search(ctx context.Context, start string, visit Visitor) (Skipped, error) {
