@@ -229,7 +229,10 @@ func codeAnswer(r codeintel.Request, answer codeintel.Answer) Result {
 		)
 	}
 	if answer.Omitted > 0 && r.Operation == codeintel.Definition {
-		text = withNote(text, "For a library's name, hover gives the signature, and grep can search the library's folder.")
+		text = withNote(
+			text,
+			"For a library's name, hover gives the signature, and grep can search the library's folder.",
+		)
 	}
 	return succeeded(summary, text)
 }

@@ -174,7 +174,11 @@ func applyEdits(
 		if err != nil && i == 0 {
 			return "", "", fmt.Errorf("was not changed, because edits[0] does not fit: it %w", err)
 		} else if err != nil {
-			return "", "", fmt.Errorf("was not changed, because edits[%d] does not fit: after those before it, it %w", i, err)
+			return "", "", fmt.Errorf(
+				"was not changed, because edits[%d] does not fit: after those before it, it %w",
+				i,
+				err,
+			)
 		}
 		if remark != "" {
 			remarks += fmt.Sprintf(" edits[%d]:%s", i, remark)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -78,26 +79,18 @@ var (
 		// Nothing can be built in a read-only workspace.
 		options: fixed(`{"cargo": {"buildScripts": {"enable": false}}, "procMacro": {"enable": false},
 			"checkOnSave": false, "cachePriming": {"enable": false},
-			"diagnostics": {"disabled": ["inactive-code", "proc-macro-disabled", "unresolved-proc-macro", "macro-error"]},
+			"diagnostics": {"disabled":
+				["inactive-code", "proc-macro-disabled", "unresolved-proc-macro", "macro-error"]},
 			"workspace": {"symbol": {"search": {"kind": "all_symbols"}}}}`),
 		loading: loadsWithStatus, runsProjectCode: true,
 	}
 	clangd = &provider{
-		name:     "clangd",
-		variable: config.ClangdVariable,
-		install:  "apt install clangd",
-		pin:      func(c config.Code) string { return c.Clangd },
-		serve: []string{
-			"--background-index",
-			"--pch-storage=memory",
-			"--clang-tidy=false",
-		},
-		version:           []string{"--version"},
-		manifests:         []string{compileCommands, compileFlags, ".clangd"},
-		options:           clangdOptions,
-		loading:           loadsWithProgress,
-		pushesDiagnostics: true,
-		needsFile:         true,
+		name: "clangd", variable: config.ClangdVariable, install: installClangd(),
+		pin:       func(c config.Code) string { return c.Clangd },
+		serve:     []string{"--background-index", "--pch-storage=memory", "--clang-tidy=false"},
+		version:   []string{"--version"},
+		manifests: []string{compileCommands, compileFlags, ".clangd"}, options: clangdOptions,
+		loading: loadsWithProgress, pushesDiagnostics: true, needsFile: true,
 	}
 	astGrep = &provider{
 		name: "ast-grep", variable: config.ASTGrepVariable, install: "npm install -g @ast-grep/cli",
@@ -106,6 +99,16 @@ var (
 
 	providers = []*provider{gopls, tsc, pyright, rustAnalyzer, clangd, astGrep}
 )
+
+func installClangd() string {
+	switch runtime.GOOS {
+	case "darwin":
+		return "xcode-select --install"
+	case "windows":
+		return "winget install LLVM.LLVM"
+	}
+	return "sudo apt install clangd"
+}
 
 func fixed(options string) func(*snapshot) json.RawMessage {
 	return func(*snapshot) json.RawMessage { return json.RawMessage(options) }

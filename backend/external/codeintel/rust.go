@@ -37,7 +37,10 @@ func (c *querySandbox) linkRustLibrary(ctx context.Context) {
 	if library == "" {
 		sysroot := &bound.Head{Limit: MaxPathBytes}
 		// In the workspace, so that rustup picks the project's toolchain. If it fails, the folder below is missing.
-		_, _ = c.box.Pipe(ctx, sandbox.Piped{Argv: []string{"rustc", "--print", "sysroot"}, Env: c.env, Stdout: sysroot})
+		_, _ = c.box.Pipe(
+			ctx,
+			sandbox.Piped{Argv: []string{"rustc", "--print", "sysroot"}, Env: c.env, Stdout: sysroot},
+		)
 		library = filepath.Join(strings.TrimSpace(sysroot.String()), "lib", "rustlib", "src", "rust", "library")
 	}
 	if _, err := os.Stat(filepath.Join(library, "core")); err != nil || !filepath.IsAbs(library) {

@@ -53,7 +53,7 @@ func (o Outside) Read(at string, limit int64) ([]byte, error) {
 		return nil, notShown(err)
 	case file.IsDir():
 		return nil, ErrFolder
-	case !file.Mode().IsRegular():
+	case !file.Mode().IsRegular() || strings.HasPrefix(at, "proc/"): // those have no size, and would seem empty
 		return nil, ErrSpecial
 	case file.Size() > limit:
 		return nil, fmt.Errorf("%w: %d bytes, and the limit is %d", ErrTooLarge, file.Size(), limit)
