@@ -48,10 +48,8 @@ func NewToasts(appID, name, iconPath string) (Toasts, error) {
 		return Toasts{}, err
 	}
 	defer key.Close()
-	if err := errors.Join(
-		key.SetStringValue("DisplayName", name),
-		key.SetStringValue("IconUri", iconPath),
-	); err != nil {
+	err = errors.Join(key.SetStringValue("DisplayName", name), key.SetStringValue("IconUri", iconPath))
+	if err != nil {
 		return Toasts{}, err
 	}
 	err = withRuntime(func(c *calls) { c.call(history(c), clearWithID, c.text(appID)) })

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -188,14 +189,13 @@ func (p *program) withLink(ctx context.Context, use func(*host.Link) error) erro
 	}
 	err = use(link)
 	if h := link.Host(); h != nil {
-		if counts, _ := h.API.Store.CountLiveRuns(ctx); counts.Running > 0 && link.Busy() > 0 {
-			fmt.Fprintln(
-				p.stderr,
-				"Staying for other runs that this process is executing. "+
-					"Ctrl-C hands them to the next Hecate that starts.",
-			)
-		}
+		// The command's own run may still be closing.
+		message := time.AfterFunc(time.Second, func() {
+			fmt.Fprintln(p.stderr, "Staying for other runs that this process is executing. "+
+				"Ctrl-C hands them to the next Hecate that starts.")
+		})
 		h.API.Engine.Drain(ctx)
+		message.Stop()
 	}
 	if closeErr := link.Close(); closeErr != nil {
 		return closeErr

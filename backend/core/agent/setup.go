@@ -35,12 +35,9 @@ func (p *provisioner) setUp(ctx context.Context, choices folder.FolderChoices) e
 		return fault.New(fault.StepFailed, "The folder's set-up command cannot run: %w.", b.mistake).
 			Try("Correct it in the folder's settings, then resume.")
 	}
-	if err := p.Commit(
-		ctx,
-		store.Flushed,
-		&run.ToolInvoked{CallRef: ref, Caption: b.Caption},
-		&run.ToolStarted{CallRef: ref},
-	); err != nil {
+	err := p.Commit(ctx, store.Flushed, &run.ToolInvoked{CallRef: ref, Caption: b.Caption},
+		&run.ToolStarted{CallRef: ref})
+	if err != nil {
 		return err
 	}
 	began := time.Now()

@@ -14,15 +14,15 @@ import (
 
 // ApplyPatch makes a proposed change, if its file is as the proposal found it.
 func (c *Changes) ApplyPatch(ctx context.Context, r run.Run, artifactID string) (run.Patch, error) {
-	return c.settlePatch(ctx, r, artifactID, run.PatchProposed, run.PatchApplied)
+	return c.movePatch(ctx, r, artifactID, run.PatchProposed, run.PatchApplied)
 }
 
 // RevertPatch undoes an applied change, if its file is as the change left it.
 func (c *Changes) RevertPatch(ctx context.Context, r run.Run, artifactID string) (run.Patch, error) {
-	return c.settlePatch(ctx, r, artifactID, run.PatchApplied, run.PatchReverted)
+	return c.movePatch(ctx, r, artifactID, run.PatchApplied, run.PatchReverted)
 }
 
-func (c *Changes) settlePatch(ctx context.Context, r run.Run, id string, from, to run.PatchStatus) (run.Patch, error) {
+func (c *Changes) movePatch(ctx context.Context, r run.Run, id string, from, to run.PatchStatus) (run.Patch, error) {
 	c.patching.Lock()
 	defer c.patching.Unlock()
 	ctx = context.WithoutCancel(ctx) // a file that has changed must get its record
@@ -57,13 +57,13 @@ func (c *Changes) settlePatch(ctx context.Context, r run.Run, id string, from, t
 	if err := c.loadExactDiff(ctx, holders[0], &patch.Fact.Restore); err != nil {
 		return run.Patch{}, err
 	}
-	settled := &run.PatchStatusChanged{ArtifactID: id, Path: patch.Path, Status: to}
-	write := func() error { return c.writePatch(holders[0], patch.Fact, settled) }
+	status := &run.PatchStatusChanged{ArtifactID: id, Path: patch.Path, Status: to}
+	write := func() error { return c.writePatch(holders[0], patch.Fact, status) }
 	if err := c.recordPatch(ctx, holders[0], patch.Fact.Change, write); err != nil {
 		return run.Patch{}, err
 	}
 	patch.Status, patch.Artifact.Status = to, string(to)
-	return patch.Patch, c.tellHeirs(holders[1:], settled)
+	return patch.Patch, c.tellHeirs(holders[1:], status)
 }
 
 func (c *Changes) recordedPatch(ctx context.Context, r run.Run, id string) (patch run.RecordedPatch, err error) {
@@ -112,13 +112,13 @@ func patchHolders(runs []run.Run, patch run.RecordedPatch) (holders []run.Run) {
 }
 
 // writePatch changes the file and records that, or does neither.
-func (c *Changes) writePatch(owner run.Run, patch run.FilePatched, settled *run.PatchStatusChanged) error {
+func (c *Changes) writePatch(owner run.Run, patch run.FilePatched, status *run.PatchStatusChanged) error {
 	files, err := workspace.Open(owner.WorkspacePath, c.config.Private()...)
 	if err != nil {
 		return fault.New(fault.Conflict, "%w", err).Try("Put the folder back, or copy the diff and apply it yourself.")
 	}
 	defer files.Close()
-	undo := settled.Status == run.PatchReverted
+	undo := status.Status == run.PatchReverted
 	switch err := tool.ApplyRecorded(files, patch, undo); {
 	case errors.Is(err, workspace.ErrChanged) && !errors.Is(err, workspace.ErrPartial):
 		name := patch.Path
@@ -128,19 +128,19 @@ func (c *Changes) writePatch(owner run.Run, patch run.FilePatched, settled *run.
 		return fault.New(fault.Conflict, "%q has changed since this patch, so nothing was written.", name).
 			Try("Revert any later patches of that file first, or make the change by hand.")
 	case err != nil:
-		return fault.New(fault.Conflict, "The patch cannot be %s: %w.", settled.Status, err).
+		return fault.New(fault.Conflict, "The patch cannot be %s: %w.", status.Status, err).
 			Try("Put that right and try again, or make the change by hand.")
 	}
-	if _, err := c.store.Append(owner.ID, store.Flushed, settled); err != nil {
+	if _, err := c.store.Append(owner.ID, store.Flushed, status); err != nil {
 		return errors.Join(err, tool.ApplyRecorded(files, patch, !undo))
 	}
 	return nil
 }
 
 // tellHeirs repeats the fact for later runs, which see their parents only up to where they left them.
-func (c *Changes) tellHeirs(heirs []run.Run, settled *run.PatchStatusChanged) error {
+func (c *Changes) tellHeirs(heirs []run.Run, status *run.PatchStatusChanged) error {
 	for _, heir := range heirs {
-		if _, err := c.store.Append(heir.ID, store.Buffered, settled); err != nil {
+		if _, err := c.store.Append(heir.ID, store.Buffered, status); err != nil {
 			return err
 		}
 	}

@@ -224,11 +224,9 @@ func (e *Engine) Review(ctx context.Context, approval run.Approval) (Review, err
 	}
 	review.Folder = task.Folder()
 	found := false
-	if err := e.parts.Journal.View(
-		ctx,
-		r,
-		func(v *run.View) { review.Review, review.Digest, found = v.Review(approval.ID) },
-	); err != nil {
+	err = e.parts.Journal.View(ctx, r,
+		func(v *run.View) { review.Review, review.Digest, found = v.Review(approval.ID) })
+	if err != nil {
 		return review, err
 	}
 	if found {

@@ -10,7 +10,7 @@ type PatchStatusChanged struct {
 // Type implements Fact.
 func (f *PatchStatusChanged) Type() string { return "tool.file." + string(f.Status) }
 
-func (v *View) settlePatch(entry Entry, f *PatchStatusChanged) {
+func (v *View) applyPatchStatus(entry Entry, f *PatchStatusChanged) {
 	if n, patch := v.findPatch(f.ArtifactID); patch != nil {
 		patch.Status, patch.Change.Status, n.Sequence = f.Status, f.Status, entry.Sequence
 	}

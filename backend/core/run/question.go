@@ -12,7 +12,7 @@ type Query struct {
 // answer settles the call that asked, so the answer is in the conversation from the moment that it is stored.
 func (s *State) answer(text string) {
 	if open := s.OpenCalls(); len(open) > 0 {
-		s.settle(open[0], "The user answered:\n\n"+text, false)
+		s.giveResult(open[0], "The user answered:\n\n"+text, false)
 	}
 	s.Repeats, s.Approved = 0, nil
 }

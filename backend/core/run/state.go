@@ -263,14 +263,14 @@ func (s *State) applyCall(entry Entry) {
 		if f.aside() {
 			return
 		}
-		s.settle(call, f.Result.Text, f.Outcome != Succeeded, f.Result.Images...)
+		s.giveResult(call, f.Result.Text, f.Outcome != Succeeded, f.Result.Images...)
 		if s.Seen == nil {
 			s.Seen = map[string]string{}
 		}
 		maps.Copy(s.Seen, f.Result.Seen)
 		s.countRepeats()
 	case *ToolBlocked:
-		s.settle(s.Call(f.CallID), "Not run: "+f.Reason, true)
+		s.giveResult(s.Call(f.CallID), "Not run: "+f.Reason, true)
 		s.countRepeats()
 	}
 }
@@ -313,14 +313,14 @@ func (s *State) resolve(f *ApprovalResolved) {
 func (s *State) closeOpenCalls(text string) {
 	for _, call := range s.OpenCalls() {
 		if call.Started {
-			s.settle(call, UnknownText, true)
+			s.giveResult(call, UnknownText, true)
 		} else {
-			s.settle(call, text, true)
+			s.giveResult(call, text, true)
 		}
 	}
 }
 
-func (s *State) settle(call *Call, text string, failed bool, images ...llm.Image) {
+func (s *State) giveResult(call *Call, text string, failed bool, images ...llm.Image) {
 	call.HasResult = true
 	s.say(llm.Message{Role: llm.ToolRole, ToolCallID: call.ID, Content: text, ToolError: failed, Images: images})
 }

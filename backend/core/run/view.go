@@ -155,7 +155,7 @@ func (v *View) applyRun(entry Entry) {
 	case *Corrected:
 		v.add(entry, "notice", f.notice())
 	case *PatchStatusChanged:
-		v.settlePatch(entry, f)
+		v.applyPatchStatus(entry, f)
 	case *Disconnected:
 		v.add(entry, "notice", "Hecate was interrupted here, and went on from its last saved step.")
 	case *Finished:

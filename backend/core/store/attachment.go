@@ -45,14 +45,9 @@ func (s *Store) AddAttachment(chatID string, file run.Attachment, body []byte, q
 			return fault.New(fault.ChatLimit, "The attachments of all chats would pass %d MiB.", quota.Total>>20).
 				Try("Delete chats that you no longer need.")
 		}
-		if _, err := t.exec(
-			"INSERT INTO attachments (id, chat, size, at, doc) VALUES (?, ?, ?, ?, ?)",
-			file.ID,
-			chatID,
-			file.Size,
-			time.Now().UnixMicro(),
-			encode(file),
-		); err != nil {
+		_, err = t.exec("INSERT INTO attachments (id, chat, size, at, doc) VALUES (?, ?, ?, ?, ?)", file.ID, chatID,
+			file.Size, time.Now().UnixMicro(), encode(file))
+		if err != nil {
 			return err
 		}
 		_, err = t.exec("INSERT INTO attachment_bodies (attachment, body) VALUES (last_insert_rowid(), ?)", body)
@@ -95,11 +90,8 @@ func (s *Store) AttachmentBody(ctx context.Context, id string) ([]byte, error) {
 // RecordRecipient records who is about to get a file, unless someone already has. It gives the recipient that stands.
 func (s *Store) RecordRecipient(id, recipient string) (first string, err error) {
 	err = s.write(Flushed, func(t *tx) error {
-		if _, err := t.exec(
-			"UPDATE attachments SET recipient = ? WHERE id = ? AND recipient = ''",
-			recipient,
-			id,
-		); err != nil {
+		_, err := t.exec("UPDATE attachments SET recipient = ? WHERE id = ? AND recipient = ''", recipient, id)
+		if err != nil {
 			return err
 		}
 		return t.lookup("attachment", "SELECT recipient FROM attachments WHERE id = ?", id, &first)
@@ -134,11 +126,10 @@ func (s *Store) SweepAttachments(before time.Time, spare []string) error {
 // claimAttachments ties files to a run, in the transaction that appends the message which names them.
 func (t *tx) claimAttachments(row *runRow, files []run.Attachment) error {
 	for _, file := range files {
-		if _, err := t.exec(
+		_, err := t.exec(
 			"INSERT OR IGNORE INTO attachment_uses (attachment, run) SELECT key, ? FROM attachments WHERE id = ?",
-			row.key,
-			file.ID,
-		); err != nil {
+			row.key, file.ID)
+		if err != nil {
 			return err
 		}
 	}

@@ -35,11 +35,9 @@ func (s *Store) CreateChat(chat run.Chat) error {
 }
 
 func (t *tx) insertChat(chat run.Chat, activeAt int64) error {
-	if _, err := t.exec(
-		"INSERT INTO chats (id, project_id, archived, active_at, doc) VALUES (?, '', 0, ?, '{}')",
-		chat.ID,
-		activeAt,
-	); err != nil {
+	_, err := t.exec("INSERT INTO chats (id, project_id, archived, active_at, doc) VALUES (?, '', 0, ?, '{}')",
+		chat.ID, activeAt)
+	if err != nil {
 		return err
 	}
 	row, err := t.chat(chat.ID)

@@ -155,17 +155,8 @@ func (s *Store) Search(ctx context.Context, words []string, chatID string, take 
 		err := s.scan(ctx, query, append([]any{strings.Join(phrases, " ")}, args...), func(rows *sql.Rows) error {
 			var m Match
 			var at int64
-			if err := rows.Scan(
-				&m.ChatID,
-				&m.TaskID,
-				&m.RunID,
-				&m.Title,
-				&m.Archived,
-				&m.In,
-				&m.Sequence,
-				&at,
-				&m.Text,
-			); err != nil {
+			err := rows.Scan(&m.ChatID, &m.TaskID, &m.RunID, &m.Title, &m.Archived, &m.In, &m.Sequence, &at, &m.Text)
+			if err != nil {
 				return err
 			}
 			m.At = time.UnixMicro(at).UTC()

@@ -65,7 +65,7 @@ func repair(ctx context.Context, path, backups string) (salvage RepairReport, er
 			func(t *tx) error { return (&rescue{ctx: ctx, old: old, t: t, salvage: &salvage}).all() })
 	}
 	if err == nil && salvage.Backup != "" {
-		err = fresh.settleRestored(ctx)
+		err = fresh.endRestoredRuns(ctx)
 	}
 	if old != nil {
 		_ = old.Close() // it is a copy, and damaged

@@ -135,7 +135,7 @@ func (r *rescue) all() error {
 	if failure != nil {
 		return failure
 	}
-	for _, step := range []func() error{r.ctx.Err, r.settle, r.chats, r.projects} {
+	for _, step := range []func() error{r.ctx.Err, r.endDamagedRuns, r.chats, r.projects} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -193,8 +193,8 @@ func (r *rescue) ledger(keep func(sql.Result, error)) {
 	}, func() {})
 }
 
-// settle ends each damaged run and drops the later runs of its task, which may inherit what it lost.
-func (r *rescue) settle() error {
+// endDamagedRuns ends each damaged run and drops the later runs of its task, which may inherit what it lost.
+func (r *rescue) endDamagedRuns() error {
 	cut, kept := map[int64]bool{}, map[string]bool{"": true}
 	for _, key := range slices.Sorted(maps.Keys(r.runs)) {
 		found := r.runs[key]

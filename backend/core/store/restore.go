@@ -17,17 +17,17 @@ func markAsBackup(ctx context.Context, path string) error {
 	return errors.Join(err, db.Close())
 }
 
-func (s *Store) settleIfRestored(ctx context.Context) error {
+func (s *Store) endRunsIfRestored(ctx context.Context) error {
 	var restored bool
 	if err := s.scanInto(ctx, "PRAGMA user_version", &restored); err != nil || !restored {
 		return err
 	}
-	return s.settleRestored(ctx)
+	return s.endRestoredRuns(ctx)
 }
 
-// settleRestored ends the runs that were live when a backup was made. They went
+// endRestoredRuns ends the runs that were live when a backup was made. They went
 // on afterwards, so to go on from here could repeat their calls.
-func (s *Store) settleRestored(ctx context.Context) error {
+func (s *Store) endRestoredRuns(ctx context.Context) error {
 	live, err := s.LiveRuns(ctx)
 	if err != nil {
 		return err

@@ -197,12 +197,8 @@ func (t *tx) save(row *runRow, newStatus bool) error {
 		if row.Status.Ended() {
 			ended = new(row.UpdatedAt.Unix())
 		}
-		if _, err := t.exec(
-			"UPDATE tasks SET status = ?, ended_at = ? WHERE key = ?",
-			row.Status,
-			ended,
-			row.task,
-		); err != nil {
+		_, err := t.exec("UPDATE tasks SET status = ?, ended_at = ? WHERE key = ?", row.Status, ended, row.task)
+		if err != nil {
 			return err
 		}
 	}
@@ -232,12 +228,9 @@ func (t *tx) project(row *runRow, fact run.Fact, now time.Time) (err error) {
 	}
 	switch f := fact.(type) {
 	case *run.Created:
-		if _, err = t.exec(
-			"UPDATE runs SET request_id = ?, trace_id = ? WHERE key = ?",
-			row.RequestID,
-			row.TraceID,
-			row.key,
-		); err == nil {
+		_, err = t.exec("UPDATE runs SET request_id = ?, trace_id = ? WHERE key = ?", row.RequestID, row.TraceID,
+			row.key)
+		if err == nil {
 			err = t.place(row)
 		}
 	case *run.Prompted:

@@ -31,13 +31,9 @@ func (s *Store) EditSchedule(
 		if err := t.putSchedule(task, schedule); err != nil || claim == nil {
 			return err
 		}
-		if _, err := t.exec(
-			"INSERT INTO occurrences (id, task, status, doc) VALUES (?, ?, ?, ?)",
-			claim.ID,
-			task,
-			claim.Status,
-			encode(claim),
-		); err != nil {
+		_, err = t.exec("INSERT INTO occurrences (id, task, status, doc) VALUES (?, ?, ?, ?)", claim.ID, task,
+			claim.Status, encode(claim))
+		if err != nil {
 			return err
 		}
 		_, err = t.exec(

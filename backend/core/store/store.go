@@ -74,7 +74,7 @@ func Open(ctx context.Context, path, backups string) (_ *Store, err error) {
 	if s.writer, err = startWriter(ctx, s.writes, &s.signal); err != nil {
 		return nil, err
 	}
-	if err := s.settleIfRestored(ctx); err != nil {
+	if err := s.endRunsIfRestored(ctx); err != nil {
 		return nil, errors.Join(err, s.writer.stop())
 	}
 	s.RefillReserve()

@@ -88,12 +88,8 @@ func (t *tx) report(child run.Run, added int64) error {
 			PendingApproval: child.BlockingApproval(),
 		},
 	}
-	if err := t.lookup(
-		"task",
-		"SELECT coalesce(doc ->> 'title', '') FROM tasks WHERE id = ?",
-		child.TaskID,
-		&f.Title,
-	); err != nil {
+	err := t.lookup("task", "SELECT coalesce(doc ->> 'title', '') FROM tasks WHERE id = ?", child.TaskID, &f.Title)
+	if err != nil {
 		return err
 	}
 	parent, err := t.run(child.Delegation.RunID)

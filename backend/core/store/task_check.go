@@ -10,13 +10,8 @@ func (s *Store) SetCheck(taskID, command string) error {
 	return s.write(Flushed, func(t *tx) error {
 		var task taskDoc
 		var status run.Status
-		if err := t.lookup(
-			"task",
-			"SELECT doc, status FROM tasks WHERE id = ?",
-			taskID,
-			doc{&task},
-			&status,
-		); err != nil {
+		err := t.lookup("task", "SELECT doc, status FROM tasks WHERE id = ?", taskID, doc{&task}, &status)
+		if err != nil {
 			return err
 		}
 		if status.Live() {
@@ -25,7 +20,7 @@ func (s *Store) SetCheck(taskID, command string) error {
 		}
 		task.CheckCommand = command
 		t.touch(TopicTasks)
-		_, err := t.exec("UPDATE tasks SET doc = ? WHERE id = ?", encode(task), taskID)
+		_, err = t.exec("UPDATE tasks SET doc = ? WHERE id = ?", encode(task), taskID)
 		return err
 	})
 }

@@ -138,11 +138,8 @@ func (a *Adapters) grant(p *run.Permission, d AgentDecision) error {
 
 // Withdraw tells the agent that its request was cancelled, and leaves its turn running.
 func (a *Adapters) Withdraw(ctx context.Context, approval run.Approval) (run.Approval, error) {
-	if _, err := a.store.Append(
-		approval.RunID,
-		store.Flushed,
-		approval.Resolve(run.Withdrawn, ByCancel, ""),
-	); err != nil {
+	_, err := a.store.Append(approval.RunID, store.Flushed, approval.Resolve(run.Withdrawn, ByCancel, ""))
+	if err != nil {
 		return approval, err
 	}
 	return a.store.Approval(ctx, approval.ID)

@@ -59,13 +59,9 @@ func (a *Adapters) launch(ctx context.Context, g Agent, folder string, s *sessio
 	if l.files, err = workspace.Open(folder, a.config.Private()...); err != nil {
 		return nil, err
 	}
-	if l.child, err = sandbox.Spawn(
-		ctx,
-		append([]string{program}, g.Args...),
-		l.files.Path(),
-		g.environment(ctx),
-		&l.stderr,
-	); err != nil {
+	l.child, err = sandbox.Spawn(ctx, append([]string{program}, g.Args...), l.files.Path(), g.environment(ctx),
+		&l.stderr)
+	if err != nil {
 		_ = l.files.Close() // nothing was written
 		return nil, failure(
 			AgentFailed,

@@ -184,11 +184,9 @@ func (t *tab) clickPoint(a Action, at *point) (*point, error) {
 		return nil, errors.New("it is disabled")
 	}
 	if at == nil {
-		if _, err := call(
-			t.page,
-			dom.ScrollIntoViewIfNeeded,
-			dom.ScrollIntoViewIfNeededParams{BackendNodeID: node.BackendDOMNodeID},
-		); err != nil {
+		_, err := call(t.page, dom.ScrollIntoViewIfNeeded,
+			dom.ScrollIntoViewIfNeededParams{BackendNodeID: node.BackendDOMNodeID})
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -10,12 +10,8 @@ import (
 // local goes by the handle's final path, in which a mapped drive shows as the share that it is.
 func local(dir *os.File) bool {
 	buffer := make([]uint16, windows.MAX_LONG_PATH)
-	if _, err := windows.GetFinalPathNameByHandle(
-		windows.Handle(dir.Fd()),
-		&buffer[0],
-		uint32(len(buffer)),
-		0,
-	); err != nil {
+	_, err := windows.GetFinalPathNameByHandle(windows.Handle(dir.Fd()), &buffer[0], uint32(len(buffer)), 0)
+	if err != nil {
 		return false
 	}
 	drive, _, _ := strings.Cut(strings.TrimPrefix(windows.UTF16ToString(buffer), `\\?\`), `\`)

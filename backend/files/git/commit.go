@@ -125,15 +125,8 @@ func (c *Commit) Write(ctx context.Context, files []Blob, message string) (strin
 		}
 		added += file.Mode + " " + id + "\t" + c.prefix + file.Path + "\x00"
 	}
-	if _, err := c.runWithInput(
-		ctx,
-		removed+added,
-		"update-index",
-		"--add",
-		"--replace",
-		"-z",
-		"--index-info",
-	); err != nil {
+	_, err := c.runWithInput(ctx, removed+added, "update-index", "--add", "--replace", "-z", "--index-info")
+	if err != nil {
 		return "", err
 	}
 	tree, err := c.runWithInput(ctx, "", "write-tree", "--missing-ok")

@@ -21,13 +21,9 @@ func (p Program) launch(cmd *exec.Cmd, stdout *os.File) (process *os.Process, do
 		return cmd.Process, func() {}, err
 	}
 	var handle windows.Handle
-	if err := windows.CreatePseudoConsole(
-		windows.Coord{X: console.Columns, Y: console.Rows},
-		windows.Handle(p.Stdin.Fd()),
-		windows.Handle(stdout.Fd()),
-		0,
-		&handle,
-	); err != nil {
+	err = windows.CreatePseudoConsole(windows.Coord{X: console.Columns, Y: console.Rows},
+		windows.Handle(p.Stdin.Fd()), windows.Handle(stdout.Fd()), 0, &handle)
+	if err != nil {
 		return nil, nil, err
 	}
 	done = func() { windows.ClosePseudoConsole(handle) }
@@ -44,11 +40,9 @@ func startOn(handle windows.Handle, cmd *exec.Cmd) (*os.Process, error) {
 	}
 	defer attributes.Delete()
 	// This attribute's value is the handle itself, and not its address.
-	if err := attributes.Update(
-		windows.PROC_THREAD_ATTRIBUTE_PSEUDOCONSOLE,
-		*(*unsafe.Pointer)(unsafe.Pointer(&handle)),
-		unsafe.Sizeof(handle),
-	); err != nil {
+	err = attributes.Update(windows.PROC_THREAD_ATTRIBUTE_PSEUDOCONSOLE, *(*unsafe.Pointer)(unsafe.Pointer(&handle)),
+		unsafe.Sizeof(handle))
+	if err != nil {
 		return nil, err
 	}
 	startup := &windows.StartupInfoEx{ProcThreadAttributeList: attributes.List()}
@@ -63,18 +57,10 @@ func startOn(handle windows.Handle, cmd *exec.Cmd) (*os.Process, error) {
 	}
 	environment := utf16.Encode([]rune(strings.Join(cmd.Environ(), "\x00") + "\x00\x00"))
 	var started windows.ProcessInformation
-	if err := windows.CreateProcess(
-		path,
-		line,
-		nil,
-		nil,
-		false,
+	err = windows.CreateProcess(path, line, nil, nil, false,
 		windows.CREATE_SUSPENDED|windows.CREATE_UNICODE_ENVIRONMENT|windows.EXTENDED_STARTUPINFO_PRESENT,
-		&environment[0],
-		dir,
-		&startup.StartupInfo,
-		&started,
-	); err != nil {
+		&environment[0], dir, &startup.StartupInfo, &started)
+	if err != nil {
 		return nil, &os.PathError{Op: "start", Path: cmd.Path, Err: err}
 	}
 	defer func() {
