@@ -74,9 +74,10 @@ func (e *Engine) resolve(ctx context.Context, approval run.Approval, answer Answ
 	if decision == run.Rejected {
 		facts[1] = &run.Cancelled{Reason: run.RejectedReason, By: byOperator}
 	}
-	if _, err := e.store.Append(approval.RunID, store.Flushed, facts...); err != nil {
+	if _, err := e.store.Append(approval.RunID, store.Durability(decision == run.Rejected), facts...); err != nil {
 		return approval, err
 	}
+	flush := e.store.SharedFlush()
 	if d := task.Delegation; d != nil {
 		defer e.recoverParent(d.RootRunID)
 	}
@@ -89,6 +90,7 @@ func (e *Engine) resolve(ctx context.Context, approval run.Approval, answer Answ
 		e.parts.Sandboxes.Release(task, approval.RunID)
 	} else {
 		e.enqueue(approval.RunID, task.Priority)
+		err = errors.Join(err, flush())
 	}
 	if err != nil {
 		return approval, err

@@ -184,6 +184,7 @@ func (t *tx) insert(row *runRow, entry run.Entry) error {
 	if row.last, err = result.LastInsertId(); err != nil {
 		return err
 	}
+	t.appended = true
 	t.indexDue = t.indexDue || row.last%indexEvery == 0
 	return t.project(row, entry.Fact, entry.At)
 }

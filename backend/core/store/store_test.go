@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -79,6 +80,21 @@ func TestConcurrentWritersKeepTheirOrderAndARefusalHarmsNoNeighbour(t *testing.T
 	}
 	if len(events) != 200 {
 		t.Errorf("%d of 200 events", len(events))
+	}
+}
+
+func TestASharedFlushWritesOnlyIfNobodyElseHasFlushed(t *testing.T) {
+	s := fresh(t)
+	r := running(t, s)
+	logSize := func() int64 { return test.Must(os.Stat(s.path + "-wal")).Size() }
+	for _, shared := range []bool{true, false} {
+		test.Must(s.Append(r.ID, Buffered, &run.Noticed{Text: "answer"}))
+		flush := s.SharedFlush()
+		test.Must(s.Append(r.ID, Durability(shared), &run.Noticed{Text: "next"}))
+		before := logSize()
+		test.OK(t, flush())
+		test.Equal(t, "it wrote", logSize() > before, !shared)
+		test.Equal(t, "the last write", s.writer.current, Flushed)
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"hecate/backend/platform/fault"
 )
@@ -40,6 +42,8 @@ type writer struct {
 	requests chan *request
 	stopped  chan struct{}
 	current  Durability
+	// flushed is closed and replaced when entries reach the disk, and with them all that was written before.
+	flushed atomic.Pointer[chan struct{}]
 
 	mu     sync.RWMutex // held to send, so that stop can close requests
 	closed bool
@@ -50,6 +54,7 @@ type tx struct {
 	conn       *sql.Conn
 	statements map[string]*sql.Stmt
 	topics     []Topic
+	appended   bool
 	indexDue   bool // enough has been appended for the search index to catch up
 }
 
@@ -60,6 +65,7 @@ func startWriter(ctx context.Context, pool *sql.DB, signal *signal) (*writer, er
 	}
 	w := &writer{tx: tx{conn: conn, statements: map[string]*sql.Stmt{}}, signal: signal,
 		requests: make(chan *request, maxBatch), stopped: make(chan struct{})}
+	w.flushed.Store(new(make(chan struct{})))
 	// fullfsync makes a flush real on macOS, and does nothing elsewhere. secure_delete keeps SQLite from leaving
 	// copies of the rows that it moves, which RedactOutput could not reach.
 	const pragmas = "PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 8388608; " +
@@ -86,6 +92,27 @@ func (s *Store) write(durability Durability, work func(*tx) error) error {
 	err := s.explain(r.err)
 	s.notice(err)
 	return err
+}
+
+// flushDelay is how long a flush waits to share another's.
+const flushDelay = 5 * time.Millisecond
+
+// SharedFlush gives a function that returns once all that has been written so far is on disk. It is for a Buffered
+// write that lets a run go on, whose next intent is about to be flushed anyway.
+func (s *Store) SharedFlush() (wait func() error) {
+	flushed := *s.writer.flushed.Load()
+	return func() error {
+		select {
+		case <-flushed:
+			return nil
+		case <-time.After(flushDelay):
+		}
+		return s.write(Flushed, func(t *tx) error {
+			// SQLite flushes only a transaction that writes. An open store has this value already: see markAsBackup.
+			_, err := t.conn.ExecContext(context.Background(), "PRAGMA user_version = 0")
+			return err
+		})
+	}
 }
 
 // notice keeps the latest word on whether the store can be written, for the window to show.
@@ -122,10 +149,13 @@ func (w *writer) serve() {
 		for len(batch) < maxBatch && len(w.requests) > 0 {
 			batch = append(batch, <-w.requests)
 		}
-		w.tx.topics = nil
+		w.tx.topics, w.tx.appended = nil, false
 		err := w.commit(batch)
 		if err == nil {
 			w.signal.raise(w.tx.topics)
+			if w.current == Flushed && w.tx.appended {
+				close(*w.flushed.Swap(new(make(chan struct{}))))
+			}
 		} else {
 			_, _ = w.tx.exec("ROLLBACK") // SQLite may have rolled back by itself
 		}
