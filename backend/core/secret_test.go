@@ -313,6 +313,18 @@ func TestSecretsThatOnlyCommitsHoldAreMasked(t *testing.T) {
 	r.wantNoSecretKept(done)
 }
 
+func TestSecretsInTheCommitsOfANestedRepositoryAreMasked(t *testing.T) {
+	r := secretRig(t, mock.Shell("git -C lib log -p"))
+	r.user(
+		`git init -qb main; git init -qb main lib; cd lib; git config user.name A; git config user.email a@example.com
+		echo OLD_KEY=decoy-1-7e6d5c4b > .env.local; git add .env.local; git commit -qm Add
+		git rm -q .env.local; git commit -qm Remove`,
+	)
+	done := r.approveToEnd(r.Do(run.Spec{}))
+	test.Has(t, r.toolResults()[0], "-OLD_KEY=[secret:OLD_KEY.old]")
+	r.wantNoSecretKept(done)
+}
+
 func TestOutputThatTurnsOutToBeASecretLeavesTheJournal(t *testing.T) {
 	// The value comes in two pieces, each of which is in the journal before the command goes on.
 	const script = `a=$(printf 'de%s-new' coy) b=$(printf '7e6d%s' 5c4b); pause() { until [ -e $1 ]; do sleep 0.02; done; }

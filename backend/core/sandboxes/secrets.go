@@ -42,14 +42,17 @@ func (w *workspaceSecrets) of(workspace, folder string, hidden []string) *sandbo
 	secrets := w.inUse[key].Value()
 	if secrets == nil {
 		secrets = new(sandbox.Secrets)
-		secrets.Files = secretfile.NewFolders(hidden, secrets.AddFound)
+		files := secretfile.NewFolders(hidden, secrets.AddFound)
+		secrets.Files = files
 		roots := slices.DeleteFunc(slices.Compact([]string{workspace, folder}), func(s string) bool { return s == "" })
 		for _, root := range roots {
 			secrets.Include(root)
 		}
 		if len(roots) > 0 {
 			slices.Reverse(roots)
-			secrets.History = w.scans.History(roots, secrets.AddFound)
+			history := w.scans.History(roots, secrets.AddFound)
+			history.Others = files.Repositories
+			secrets.History = history
 		}
 		if w.inUse == nil {
 			w.inUse = map[secretsKey]weak.Pointer[sandbox.Secrets]{}

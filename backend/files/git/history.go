@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // History reads which paths a repository holds and has held. It runs only plumbing
@@ -34,6 +35,16 @@ func OpenHistory(ctx context.Context, dir string) (History, error) {
 		return History{}, fmt.Errorf("the repository in %s cannot be read: %s", dir, err.Error())
 	}
 	return History{l, command{dir: l.top, env: []string{"GIT_DIR=" + l.gitDir}}}, nil
+}
+
+// ChangedAt is when the repository last had a commit, a checkout, a stash or a fetch. It starts no process.
+func (h History) ChangedAt() (latest time.Time) {
+	for _, name := range []string{h.gitDir, h.commonDir, filepath.Join(h.gitDir, "FETCH_HEAD")} {
+		if info, err := os.Stat(name); err == nil && info.ModTime().After(latest) {
+			latest = info.ModTime()
+		}
+	}
+	return latest
 }
 
 // CurrentPaths lists the paths in the index and in HEAD, from the top of the working tree.

@@ -46,3 +46,13 @@ func (f *Folders) Invalidate() { f.each((*Index).Invalidate) }
 
 // Track is Index.Track for each folder.
 func (f *Folders) Track(path string) { f.each(func(index *Index) { index.Track(path) }) }
+
+// Repositories lists the repositories that are at the top of the folders or in them, as of the last Refresh.
+func (f *Folders) Repositories() (dirs []string) {
+	f.each(func(index *Index) {
+		index.mu.Lock()
+		defer index.mu.Unlock()
+		dirs = append(dirs, index.repos...)
+	})
+	return dirs
+}

@@ -13,6 +13,7 @@ import (
 
 	"hecate/backend/files/git"
 	"hecate/backend/files/workspace"
+	"hecate/backend/platform/fspath"
 )
 
 const (
@@ -67,6 +68,8 @@ type History struct {
 	roots []string
 	cache string
 	found func(name, value string)
+	// Others, if set, lists further repositories, such as submodules. It must be set before the first use.
+	Others func() []string
 
 	mu    sync.Mutex
 	done  chan struct{} // nil unless a scan is running
@@ -76,6 +79,7 @@ type History struct {
 	loaded bool
 	known  scanned
 	parsed map[git.Version]bool
+	others map[string]*otherHistory
 }
 
 // scanned is the versions of secret files in all the commits that Tips lead to.
@@ -86,10 +90,14 @@ type scanned struct {
 
 // History reads nothing yet. The first root is the user's folder, and any other is a copy of it.
 func (s *Scans) History(roots []string, found func(name, value string)) *History {
+	return s.newHistory(roots, func(name, value string) { found(name+oldSuffix, value) })
+}
+
+func (s *Scans) newHistory(roots []string, found func(name, value string)) *History {
 	return &History{
-		scans: s, roots: roots, parsed: map[git.Version]bool{},
+		scans: s, roots: roots, parsed: map[git.Version]bool{}, others: map[string]*otherHistory{},
 		cache: filepath.Join(s.dir, workspace.Digest([]byte(roots[0]))+".json"),
-		found: func(name, value string) { found(name+oldSuffix, value) },
+		found: found,
 	}
 }
 
@@ -127,6 +135,7 @@ func (h *History) scanUntilCurrent(ctx context.Context) {
 				slog.Warn("a repository's history was not fully searched for secrets", "folder", root, "error", err)
 			}
 		}
+		h.scanOthers(ctx)
 		h.mu.Lock()
 		again, h.again = h.again, false
 		if !again {
@@ -134,6 +143,44 @@ func (h *History) scanUntilCurrent(ctx context.Context) {
 			h.done = nil
 		}
 		h.mu.Unlock()
+	}
+}
+
+// otherHistory is that of a further repository, with the time of its last change when it was scanned.
+type otherHistory struct {
+	*History
+	repo    git.History
+	changed time.Time
+}
+
+// scanOthers starts no process for a repository that is as it was, since a project may have dozens.
+func (h *History) scanOthers(ctx context.Context) {
+	if h.Others == nil {
+		return
+	}
+	for _, dir := range h.Others() {
+		if slices.ContainsFunc(h.roots, func(root string) bool { return fspath.Canonical(root) == dir }) {
+			continue
+		}
+		other := h.others[dir]
+		if other == nil {
+			repo, err := git.OpenHistory(ctx, dir)
+			if err != nil { // then no command can print its commits either
+				continue
+			}
+			other = &otherHistory{History: h.scans.newHistory([]string{dir}, h.found), repo: repo}
+			h.others[dir] = other
+		}
+		changed := other.repo.ChangedAt()
+		if changed.Equal(other.changed) {
+			continue
+		}
+		stable := time.Since(changed) > coarseTick // or it could change again and keep its time
+		if err := other.scan(ctx, dir); err != nil && ctx.Err() == nil {
+			slog.Warn("a repository's history was not fully searched for secrets", "folder", dir, "error", err)
+		} else if stable {
+			other.changed = changed
+		}
 	}
 }
 

@@ -20,8 +20,9 @@ import (
 )
 
 const (
-	maxFileBytes = 4 << 20
-	maxFolders   = 100_000
+	maxFileBytes    = 4 << 20
+	maxFolders      = 100_000
+	maxRepositories = 200
 	// A tree with at most fewFolders is swept at every Refresh. A larger one waits for sweepPause for each of
 	// its folders, which is about a hundred times what it takes to look at one.
 	fewFolders = 32
@@ -46,6 +47,7 @@ type Index struct {
 	mu      sync.Mutex
 	folders map[string]stamp
 	files   map[string]*file
+	repos   []string // the folders that have a .git
 	swept   time.Time
 	// gitRead is cleared when a secret file changes, since the user may have committed a version that was never seen.
 	gitRead bool
@@ -163,6 +165,10 @@ func (x *Index) scan(queue []string) {
 		for _, entry := range entries {
 			at := workspace.Join(dir, entry.Name())
 			switch {
+			case entry.Name() == ".git":
+				if !slices.Contains(x.repos, path) && len(x.repos) < maxRepositories {
+					x.repos = append(x.repos, path)
+				}
 			case !entry.IsDir():
 				if workspace.LikelySecret(at) {
 					x.addFile(at)
