@@ -32,6 +32,7 @@ var untested = map[string][]string{
 	},
 	"It goes by the machine's size. The sandbox's own tests set it low, and pass it.": {
 		"A sandbox's memory", "A sandbox's processes and threads", "A sandbox's temporary files",
+		"What a sandbox writes to a disk",
 	},
 	"It takes too long to store so much.": {
 		"Stored files", "All isolated workspaces", "All checkpoints", "The entries of any one folder in it",

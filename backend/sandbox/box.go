@@ -106,7 +106,9 @@ func start(ctx context.Context, spec Spec, open func(context.Context, Spec) (hos
 	}
 	b.handedOut = handedOut{folders: spec.Folders, ports: spec.Ports, logins: spec.Logins}
 	b.life, b.end = context.WithCancel(context.Background())
-	b.watchdog = limit.NewWatchdog(h.measured(), func() Limits { return b.Access().Limits }, spec.Feedback.NotifyOnce)
+	measured := h.measured()
+	measured.Disks = []string{spec.Workspace, spec.StateDir}
+	b.watchdog = limit.NewWatchdog(measured, func() Limits { return b.Access().Limits }, spec.Feedback.NotifyOnce)
 	b.closeOnce = sync.OnceValue(b.shutDown)
 	b.bridges = loopback.NewBridges(b.life, h.loopback(), spec.DialPort, spec.Feedback.Notify)
 	b.bridges.Grant(spec.Ports)

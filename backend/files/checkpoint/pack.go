@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"hecate/backend/platform/fault"
+	"hecate/backend/platform/fspath"
 )
 
 // A pack is one file that only grows, so that a checkpoint of any size costs one
@@ -233,7 +234,7 @@ func (p *pack) reserve(size, limit int64) error {
 // usableSpace is the free space of a folder's disk, less the journal's reserve. If it cannot be
 // measured it is unlimited, and a write that does not fit fails by itself.
 func usableSpace(dir string) int64 {
-	free, total, err := diskSpace(dir)
+	free, total, err := fspath.DiskSpace(dir)
 	if err != nil || total == 0 {
 		return math.MaxInt64
 	}

@@ -55,10 +55,3 @@ func (f folder) stat(name string) (stamp, error) {
 	}
 	return stamp{modified: st.Mtim.Nano(), changed: st.Ctim.Nano(), size: st.Size, inode: st.Ino, mode: mode}, nil
 }
-
-// diskSpace gives the bytes that this user may still write to a folder's disk, and its size.
-func diskSpace(dir string) (free, total int64, err error) {
-	var disk unix.Statfs_t
-	err = unix.Statfs(dir, &disk)
-	return int64(disk.Bavail * uint64(disk.Bsize)), int64(disk.Blocks * uint64(disk.Bsize)), err
-}

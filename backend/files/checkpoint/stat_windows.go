@@ -4,8 +4,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"golang.org/x/sys/windows"
 )
 
 // folder is a folder that was there when it was entered.
@@ -38,15 +36,4 @@ func (f folder) stat(name string) (stamp, error) {
 	}
 	at := info.ModTime().UnixNano()
 	return stamp{modified: at, changed: at, size: info.Size(), mode: info.Mode() & (fs.ModeType | fs.ModePerm)}, nil
-}
-
-// diskSpace gives the bytes that this user may still write to a folder's disk, and its size.
-func diskSpace(dir string) (free, total int64, err error) {
-	name, err := windows.UTF16PtrFromString(dir)
-	if err != nil {
-		return 0, 0, err
-	}
-	var available, size uint64
-	err = windows.GetDiskFreeSpaceEx(name, &available, &size, nil)
-	return int64(available), int64(size), err
 }

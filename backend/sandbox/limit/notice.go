@@ -23,6 +23,12 @@ func shortageNotice(ended Process) string {
 	return fmt.Sprintf(text, ended.Name, ended.Memory/mib)
 }
 
+func diskNotice(free int64) string {
+	const text = "The disk was filling up, and had %d MiB left, so everything that ran in the sandbox was ended. " +
+		"Delete what the command wrote if it is not needed, or ask the user to make room."
+	return fmt.Sprintf(text, free/mib)
+}
+
 const freeTemp = "Delete temporary files, or keep large ones in the workspace."
 
 func tempNotice(l Resources) string {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"hecate/backend/platform/fspath"
 )
 
 const (
@@ -16,6 +18,8 @@ const (
 	maxPause     = 2 * time.Second
 	// minAvailable is the memory that the rest of the machine must keep.
 	minAvailable = 256 * mib
+	// minFreeDisk is the room that a disk must keep, and the least that a sandbox must have taken to be blamed.
+	minFreeDisk = 256 * mib
 )
 
 // Process is one of a sandbox's processes.
@@ -32,6 +36,8 @@ type Target struct {
 	Processes func() []Process
 	// Temp, if set, gives the bytes of temporary files. It may give an estimate that is below the limit.
 	Temp func(limit int64) int64
+	// Disks has a folder on each disk that the sandbox writes to.
+	Disks []string
 	// KillAll kills every command, and leaves the sandbox fit for use.
 	KillAll func()
 }
@@ -42,6 +48,7 @@ type Watchdog struct {
 	limits    func() Resources
 	notify    func(string)
 	available func() (bytes int64, known bool)
+	freeSpace func(dir string) (free, total int64, err error)
 
 	mu        sync.Mutex
 	running   int
@@ -52,12 +59,14 @@ type Watchdog struct {
 	stopped  bool
 	lastTemp int64
 	wasOver  bool
-	dying    map[int]bool // killed, and perhaps still listed
+	disks    map[string]diskUse // since the watch began
+	dying    map[int]bool       // killed, and perhaps still listed
 }
 
 // NewWatchdog does nothing until Begin. It calls notify before it ends anything.
 func NewWatchdog(target Target, limits func() Resources, notify func(string)) *Watchdog {
-	return &Watchdog{target: target, limits: limits, notify: notify, available: availableMemory}
+	return &Watchdog{target: target, limits: limits, notify: notify, available: availableMemory,
+		freeSpace: fspath.DiskSpace}
 }
 
 // Begin is called before each command, and end after it. Survivors keep the watch going until Stop.
@@ -96,7 +105,7 @@ func (w *Watchdog) tick() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.running == 0 && !w.survivors {
-		w.timer = nil
+		w.timer, w.disks = nil, nil
 		return
 	}
 	w.timer.Reset(max(pause, min(pausePerCost*time.Since(began), maxPause)))
@@ -119,7 +128,8 @@ func (w *Watchdog) check(l Resources) (near bool) {
 	}
 	nearMemory := w.checkMemory(l, processes)
 	nearTemp := w.checkTemp(l)
-	return nearMemory || nearTemp || threads > l.Processes/2
+	nearDisk := w.checkDisks()
+	return nearMemory || nearTemp || nearDisk || threads > l.Processes/2
 }
 
 // living leaves out what has been killed, which must not cost the next command its life.
@@ -202,4 +212,31 @@ func (w *Watchdog) checkTemp(l Resources) (near bool) {
 		w.target.KillAll()
 	}
 	return grew && used > limit/2
+}
+
+// diskUse is a disk's free bytes: the most that it has had, and the latest.
+type diskUse struct{ most, last int64 }
+
+// checkDisks ends a sandbox that is about to fill a disk. Like checkTemp, it acts only on growth.
+func (w *Watchdog) checkDisks() (near bool) {
+	if w.disks == nil {
+		w.disks = map[string]diskUse{}
+	}
+	for _, dir := range w.target.Disks {
+		free, _, err := w.freeSpace(dir)
+		if err != nil {
+			continue
+		}
+		use := w.disks[dir]
+		shrinks := free < use.last
+		if shrinks && free < minFreeDisk && use.most-free > minFreeDisk {
+			w.notify(diskNotice(free))
+			w.target.KillAll()
+			w.disks = nil
+			return true
+		}
+		w.disks[dir] = diskUse{max(use.most, free), free}
+		near = near || shrinks && free < 8*minFreeDisk
+	}
+	return near
 }

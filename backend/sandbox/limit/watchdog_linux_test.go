@@ -68,6 +68,31 @@ func TestAMachineThatRunsOutOfMemoryCostsOnlyALargeSandboxAProcess(t *testing.T)
 	}
 }
 
+func TestASandboxThatFillsTheDiskIsEndedButNotOneThatFindsItFull(t *testing.T) {
+	for name, c := range map[string]struct {
+		freeMiB []int64
+		kills   int
+	}{
+		"filling it":          {[]int64{2000, 900, 200, 200}, 1},
+		"with room left":      {[]int64{9000, 5000, 300}, 0},
+		"nearly full already": {[]int64{250, 200, 100}, 0},
+	} {
+		kills, notices := 0, ""
+		target := Target{
+			Processes: func() []Process { return nil },
+			Disks:     []string{"disk"},
+			KillAll:   func() { kills++ },
+		}
+		w := NewWatchdog(target, nil, func(notice string) { notices += notice })
+		for _, free := range c.freeMiB {
+			w.freeSpace = func(string) (int64, int64, error) { return free * mib, 0, nil }
+			w.check(Resources{}.OrDefaults())
+		}
+		test.Equal(t, name, kills, c.kills)
+		test.Equal(t, name, strings.Count(notices, "had 200 MiB left"), c.kills)
+	}
+}
+
 func TestFoldersCountsAFileWithTwoNamesOnce(t *testing.T) {
 	dir := t.TempDir()
 	test.OK(t, os.WriteFile(filepath.Join(dir, "a"), slices.Repeat([]byte("x"), mib), 0o600))
