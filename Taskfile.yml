@@ -163,7 +163,7 @@ tasks:
       - HECATE_BIN="{{.ROOT_DIR}}/{{.WINDOWLESS}}" build/interop/run.sh {{.CLI_ARGS}}
 
   test:servers:
-    desc: Query the clangd and the rust-analyzer on PATH, and check syntax with rustfmt (Linux)
+    desc: Query the clangd and the rust-analyzer on PATH, and check syntax with rustfmt, javac, ruby and php (Linux)
     platforms: [linux]
     cmds:
       - task: packages

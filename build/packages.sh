@@ -33,6 +33,9 @@ packages='
     projects javac              default-jdk-headless   java-devel             jdk-openjdk
     servers  cargo              cargo                  cargo                  rust
     servers  clangd             clangd                 clang-tools-extra      clang
+    servers  javac              default-jdk-headless   java-devel             jdk-openjdk
+    servers  php                php-cli                php-cli                php
+    servers  ruby               ruby                   ruby                   ruby
     servers  rust-analyzer      rust-analyzer          rust-analyzer          rust-analyzer
     servers  rustfmt            rustfmt                rustfmt                rust
     browser  chromium           chromium               chromium               chromium

@@ -13,7 +13,6 @@ import (
 	"hecate/backend/external/codeintel"
 	"hecate/backend/files/workspace"
 	"hecate/backend/sandbox"
-	"hecate/backend/sandbox/parser"
 )
 
 const (
@@ -61,7 +60,7 @@ func (d draft) syntaxNote(ctx context.Context, project codeintel.Project, secret
 	when := "now has"
 	if d.before != nil {
 		earlier, err := project.FindSyntaxError(ctx, d.Path, d.legibleText(d.before))
-		if err != nil || earlier != nil && parser.HasDialects(d.Path) {
+		if err != nil || earlier != nil && codeintel.HasDialects(d.Path) {
 			return ""
 		} else if earlier != nil {
 			when = "still has"

@@ -48,3 +48,17 @@ func TestInstalledRustfmt(t *testing.T) {
 	problem := test.Must(p.FindSyntaxError(t.Context(), "a.rs", "fn f() {\n    let = 1;\n}\n"))
 	test.Equal(t, "line", problem.Line, 2)
 }
+
+func TestInstalledParsers(t *testing.T) {
+	for name, c := range map[string]struct{ valid, broken string }{
+		"A.java": {"import no.such.Type;\npublic class A extends Type { String s = \"é\"; }", "class A {\n  int a = ;\n}\n"},
+		"a.rb":   {"BEGIN { exit 1 }\nrequire 'absent'\nputs 'é'\n", "def a\n  b = )\nend\n"},
+		"a.php":  {"<p><?php require 'absent'; exit(1); ?></p>", "<?php\n$a = ;\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := inRepository(t, files{name: ""})
+			test.Equal(t, "valid", test.Must(p.FindSyntaxError(t.Context(), name, c.valid)), nil)
+			test.Equal(t, "line", test.Must(p.FindSyntaxError(t.Context(), name, c.broken)).Line, 2)
+		})
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"strconv"
@@ -21,12 +22,17 @@ import (
 type syntaxChecker struct {
 	program string
 	check   func(context.Context, Project, *checkerRun) (*parser.Problem, error)
+	// mayLag is set if the program can be older than the project's language, with no sign of that.
+	mayLag bool
 }
 
 var syntaxCheckers = map[string]syntaxChecker{
-	".py":  {"python3", checkPython},
-	".pyi": {"python3", checkPython},
-	".rs":  {"rustfmt", checkRust},
+	".py":   {"python3", checkPython, false},
+	".pyi":  {"python3", checkPython, false},
+	".rs":   {"rustfmt", checkRust, false},
+	".java": {"javac", checkJava, true},
+	".rb":   {"ruby", checkRuby, true},
+	".php":  {"php", checkPHP, true},
 }
 
 var errUnjudged = errors.New("the file's syntax could not be judged")
@@ -34,6 +40,11 @@ var errUnjudged = errors.New("the file's syntax could not be judged")
 // ChecksSyntax reports whether FindSyntaxError knows the language of a slash-separated path.
 func ChecksSyntax(at string) bool {
 	return parser.Knows(at) || syntaxCheckers[path.Ext(at)].program != ""
+}
+
+// HasDialects reports whether a file that was never accepted may yet be valid.
+func HasDialects(at string) bool {
+	return parser.HasDialects(at) || syntaxCheckers[path.Ext(at)].mayLag
 }
 
 // FindSyntaxError gives the first syntax error in a text for the file at a path, or nil if it has none.
@@ -163,4 +174,47 @@ func checkRust(ctx context.Context, _ Project, r *checkerRun) (problem *parser.P
 		return nil, errUnjudged
 	}
 	return problem, nil
+}
+
+// firstError runs a checker, and finds a line number and a message in what it prints, in groups of those names.
+func (r *checkerRun) firstError(ctx context.Context, pattern *regexp.Regexp, args ...string) (*parser.Problem, error) {
+	said, code, err := r.said(ctx, args...)
+	if err != nil || code == 0 {
+		return nil, err
+	}
+	found := pattern.FindStringSubmatch(said)
+	if found == nil {
+		return nil, errUnjudged
+	}
+	line, _ := strconv.Atoi(found[pattern.SubexpIndex("line")])
+	return &parser.Problem{Line: line, Message: strings.TrimSpace(found[pattern.SubexpIndex("message")])}, nil
+}
+
+var (
+	javaError = regexp.MustCompile(`\.java:(?P<line>\d+): error: (?P<message>.*)`)
+	rubyError = regexp.MustCompile(`(?m)-:(?P<line>\d+): (?P<message>(?:syntax error|unterminated).*)`)
+	phpError  = regexp.MustCompile(`Parse error: +(?P<message>.*) in Standard input code on line (?P<line>\d+)`)
+)
+
+// checkJava stops the compiler after its parser, so that it needs no other class.
+func checkJava(ctx context.Context, _ Project, r *checkerRun) (*parser.Problem, error) {
+	file := filepath.Join(r.sandbox.neutral, "Checked.java") // javac does not read its input
+	if err := os.WriteFile(file, []byte(r.text), 0o600); err != nil {
+		return nil, err
+	}
+	problem, err := r.firstError(ctx, javaError, "-J-Duser.language=en", "-J-XX:TieredStopAtLevel=1", "-proc:none",
+		"-encoding", "UTF-8", "-XDshould-stop.ifError=PARSE", "-XDshould-stop.ifNoError=PARSE",
+		"-XDshouldStopPolicy=PARSE", file) // the last is its name in Java 8
+	if problem != nil && strings.Contains(problem.Message, "preview feature") {
+		return nil, errUnjudged
+	}
+	return problem, err
+}
+
+func checkRuby(ctx context.Context, _ Project, r *checkerRun) (*parser.Problem, error) {
+	return r.firstError(ctx, rubyError, "--disable-gems", "-W0", "-Ku", "-c")
+}
+
+func checkPHP(ctx context.Context, _ Project, r *checkerRun) (*parser.Problem, error) {
+	return r.firstError(ctx, phpError, "-n", "-l")
 }
