@@ -133,7 +133,7 @@ func TestATasksCheckIsCorrectedAtTheTerminal(t *testing.T) {
 	id := regexp.MustCompile(`task_\w+`).FindString(got.stderr)
 	m.hecate("", "tasks", "check", id, "--set", "").wants(t, 0, "no check")
 	m.hecate("", "run", "--continue").wants(t, 0)
-	test.Lacks(t, m.model.Latest().Last(), "gerp")
+	test.Lacks(t, m.model.Latest().Last()+m.model.Latest().Messages[0].Content, "gerp")
 	m.hecate("", "tasks", "check", id, "--set", " ").wants(t, exitUsage, "blank")
 	m.hecate("", "tasks", "check", id, "--set", "grep 42 answer").wants(t, 0, "passed")
 	m.hecate("", "tasks", "export", id, "--atif").wants(t, 0, `"schema_version": "ATIF-`, "echo 42")

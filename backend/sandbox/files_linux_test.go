@@ -11,16 +11,8 @@ import (
 
 func TestReadFilesSeesWhatCommandsSeeAndNoMore(t *testing.T) {
 	granted, private := fspath.Real(t.TempDir()), fspath.Real(t.TempDir())
-	shown, hidden, apart := filepath.Join(
-		granted,
-		"shown",
-	), filepath.Join(
-		granted,
-		"hidden",
-	), filepath.Join(
-		private,
-		"a",
-	)
+	shown, hidden := filepath.Join(granted, "shown"), filepath.Join(granted, "hidden")
+	apart := filepath.Join(private, "a")
 	for _, path := range []string{shown, hidden, apart} {
 		test.OK(t, os.WriteFile(path, []byte("text"), 0o600))
 	}

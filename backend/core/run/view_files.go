@@ -155,6 +155,8 @@ func (f *FilesChanged) caption() string {
 		return fmt.Sprintf("You rewound the conversation, and %s, to before model call %d.", what, f.Rewind.Index)
 	case f.Cause == ByRewind:
 		return fmt.Sprintf("You rewound %s to before model call %d.", what, f.Rewind.Index)
+	case f.Cause == ByBackground && f.Count+f.savedFiles() == 0 && len(f.GitNames()) == 0:
+		return "Only folders, or files that are not covered, changed while the agent's processes ran in the background."
 	case f.Cause == ByCall:
 		return what + " changed while the agent worked."
 	case f.Cause == ByPatch:

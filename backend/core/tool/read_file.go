@@ -82,10 +82,8 @@ func (a readArgs) run(ctx context.Context, env *Env, charset workspace.Charset) 
 	if note != "" {
 		result.Text = withNote(result.Text, "%s", note)
 	}
-	if digest := workspace.Digest(
-		data,
-	); p.inWorkspace() && result.Outcome == run.Succeeded &&
-		env.Seen[p.at] != digest {
+	digest := workspace.Digest(data)
+	if p.inWorkspace() && result.Outcome == run.Succeeded && env.Seen[p.at] != digest {
 		result.Seen = map[string]string{p.at: digest}
 	}
 	return result

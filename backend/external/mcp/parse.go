@@ -111,10 +111,8 @@ func parse(text []byte) ([]FoundServer, error) {
 func serverLists(root hujson.Value) []string {
 	paths := []string{"/mcpServers", "/servers", "/mcp.servers", "/mcp_servers", "/context_servers"}
 	// The first form of opencode's has them right under mcp, where one may be named servers.
-	if kind := root.Find(
-		"/mcp/servers/type",
-	); root.Find("/mcp/servers") == nil ||
-		kind != nil && kind.Value.Kind() == '"' {
+	kind := root.Find("/mcp/servers/type")
+	if root.Find("/mcp/servers") == nil || kind != nil && kind.Value.Kind() == '"' {
 		return append(paths, "/mcp")
 	}
 	return append(paths, "/mcp/servers")
