@@ -325,6 +325,38 @@ func TestSecretsInTheCommitsOfANestedRepositoryAreMasked(t *testing.T) {
 	r.wantNoSecretKept(done)
 }
 
+// leakScript commits a secret file and removes it again.
+const leakScript = `save() { git -c user.name=A -c user.email=a@example.com commit -qm Save; }
+	leak() { echo $1=decoy-$1-7e6d5c4b > .env.local; git add .env.local; save; git rm -q .env.local; save; }
+	`
+
+func TestSecretsInRepositoriesWithNoWorkingTreeAreMasked(t *testing.T) {
+	r := secretRig(t, mock.Shell("git -C b.git log -p; git --git-dir=.git/modules/lib/de log -p; "+
+		"git --git-dir=.git/modules/lib/de/modules/in --work-tree=. log -p"))
+	r.user(leakScript + `add() { git -c protocol.file.allow=always submodule -q "$@"; }
+		git init -qb main; for name in BARE OUTER INNER; do git init -qb main $name; (cd $name; leak ${name}_KEY); done
+		git clone -q --bare BARE b.git; (cd OUTER; add add ../INNER in; save)
+		add add ./OUTER lib/de; save; add update --init --recursive; add deinit -f lib/de; rm -rf BARE OUTER INNER`)
+	done := r.approveToEnd(r.Do(run.Spec{}))
+	test.Has(t, r.toolResults()[0], "[secret:BARE_KEY.old]", "[secret:OUTER_KEY.old]", "[secret:INNER_KEY.old]")
+	r.wantNoSecretKept(done)
+}
+
+func TestASecretCommittedDuringARunIsMaskedInWhatAScriptPrints(t *testing.T) {
+	t.Parallel()
+	// The first command waits for the first scan.
+	r := newRig(t, terminalScript(mock.Shell("git log"), mock.Shell("sh history.sh")))
+	r.user(leakScript + "git init -qb main; echo 'git log -p -2' > history.sh; git add .; save")
+	at := r.Do(run.Spec{})
+	for len(r.toolResults()) == 0 {
+		at = r.Approve(at)
+	}
+	r.user(leakScript + "leak LATE_KEY")
+	done := r.approveToEnd(at)
+	test.Has(t, r.toolResults()[1], "-LATE_KEY=[secret:LATE_KEY.old]")
+	r.wantNoSecretKept(done)
+}
+
 func TestOutputThatTurnsOutToBeASecretLeavesTheJournal(t *testing.T) {
 	// The value comes in two pieces, each of which is in the journal before the command goes on.
 	const script = `a=$(printf 'de%s-new' coy) b=$(printf '7e6d%s' 5c4b); pause() { until [ -e $1 ]; do sleep 0.02; done; }

@@ -37,9 +37,10 @@ func OpenHistory(ctx context.Context, dir string) (History, error) {
 	return History{l, command{dir: l.top, env: []string{"GIT_DIR=" + l.gitDir}}}, nil
 }
 
-// ChangedAt is when the repository last had a commit, a checkout, a stash or a fetch. It starts no process.
+// ChangedAt is when the repository last had a commit, a checkout, a stash, a fetch or a push. It starts no process.
 func (h History) ChangedAt() (latest time.Time) {
-	for _, name := range []string{h.gitDir, h.commonDir, filepath.Join(h.gitDir, "FETCH_HEAD")} {
+	fetched, branches := filepath.Join(h.gitDir, "FETCH_HEAD"), filepath.Join(h.commonDir, "refs", "heads")
+	for _, name := range slices.Compact([]string{h.gitDir, h.commonDir, fetched, branches}) {
 		if info, err := os.Stat(name); err == nil && info.ModTime().After(latest) {
 			latest = info.ModTime()
 		}

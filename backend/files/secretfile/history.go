@@ -4,16 +4,15 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"hecate/backend/files/git"
 	"hecate/backend/files/workspace"
-	"hecate/backend/platform/fspath"
 )
 
 const (
@@ -24,6 +23,8 @@ const (
 	scanTimeout     = 10 * time.Minute
 	// maxHistoryWait is the longest that a command waits for a scan.
 	maxHistoryWait = time.Minute
+	// briefWait is how long a scan may hold up the commands that are not known to print commits, all together.
+	briefWait = 2 * time.Second
 	// oldSuffix keeps the masks of today's values the same, whenever a scan happens to find an old one.
 	oldSuffix = ".old"
 )
@@ -71,7 +72,10 @@ type History struct {
 	// Others, if set, lists further repositories, such as submodules. It must be set before the first use.
 	Others func() []string
 
+	surveyed atomic.Pointer[survey] // nil until the first scan has ended
+
 	mu    sync.Mutex
+	began time.Time     // of the latest scan
 	done  chan struct{} // nil unless a scan is running
 	again bool          // refs may have moved since that scan began
 
@@ -111,7 +115,7 @@ func (h *History) Start() <-chan struct{} {
 	}
 	done := make(chan struct{})
 	if h.scans.start(h.scanUntilCurrent) {
-		h.done = done
+		h.done, h.began = done, time.Now()
 	} else {
 		close(done)
 	}
@@ -119,23 +123,28 @@ func (h *History) Start() <-chan struct{} {
 }
 
 // Await is Start, and waits for the scan for up to maxHistoryWait.
-func (h *History) Await(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, maxHistoryWait)
-	defer cancel()
+func (h *History) Await(ctx context.Context) { wait(ctx, h.Start(), maxHistoryWait) }
+
+// AwaitBriefly is Start, and waits for the scan until that is briefWait old.
+func (h *History) AwaitBriefly(ctx context.Context) {
+	done := h.Start()
+	h.mu.Lock()
+	left := briefWait - time.Since(h.began)
+	h.mu.Unlock()
+	wait(ctx, done, left)
+}
+
+func wait(ctx context.Context, done <-chan struct{}, limit time.Duration) {
 	select {
-	case <-h.Start():
+	case <-done:
+	case <-time.After(limit):
 	case <-ctx.Done():
 	}
 }
 
 func (h *History) scanUntilCurrent(ctx context.Context) {
 	for again := true; again; {
-		for _, root := range h.roots {
-			if err := h.scan(ctx, root); err != nil && ctx.Err() == nil {
-				slog.Warn("a repository's history was not fully searched for secrets", "folder", root, "error", err)
-			}
-		}
-		h.scanOthers(ctx)
+		h.surveyed.Store(h.scanAll(ctx))
 		h.mu.Lock()
 		again, h.again = h.again, false
 		if !again {
@@ -146,54 +155,9 @@ func (h *History) scanUntilCurrent(ctx context.Context) {
 	}
 }
 
-// otherHistory is that of a further repository, with the time of its last change when it was scanned.
-type otherHistory struct {
-	*History
-	repo    git.History
-	changed time.Time
-}
-
-// scanOthers starts no process for a repository that is as it was, since a project may have dozens.
-func (h *History) scanOthers(ctx context.Context) {
-	if h.Others == nil {
-		return
-	}
-	for _, dir := range h.Others() {
-		if slices.ContainsFunc(h.roots, func(root string) bool { return fspath.Canonical(root) == dir }) {
-			continue
-		}
-		other := h.others[dir]
-		if other == nil {
-			repo, err := git.OpenHistory(ctx, dir)
-			if err != nil { // then no command can print its commits either
-				continue
-			}
-			other = &otherHistory{History: h.scans.newHistory([]string{dir}, h.found), repo: repo}
-			h.others[dir] = other
-		}
-		changed := other.repo.ChangedAt()
-		if changed.Equal(other.changed) {
-			continue
-		}
-		stable := time.Since(changed) > coarseTick // or it could change again and keep its time
-		if err := other.scan(ctx, dir); err != nil && ctx.Err() == nil {
-			slog.Warn("a repository's history was not fully searched for secrets", "folder", dir, "error", err)
-		} else if stable {
-			other.changed = changed
-		}
-	}
-}
-
-func (h *History) scan(ctx context.Context, root string) error {
+func (h *History) scan(ctx context.Context, repo git.History) error {
 	ctx, cancel := context.WithTimeout(ctx, scanTimeout)
 	defer cancel()
-	repo, err := git.OpenHistory(ctx, root)
-	if errors.Is(err, git.ErrNoRepository) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
 	if !h.loaded {
 		h.known, h.loaded = loadScanned(h.cache), true
 	}

@@ -76,6 +76,38 @@ func TestCommitsThatAShallowCloneGainsAreRead(t *testing.T) {
 	tr.wantInHistory(h, "older-1")
 }
 
+func TestAChangeIsNoticedOnlyAfterTheFirstScanAndOnlyOnce(t *testing.T) {
+	tr := newTree(t, 0, 0)
+	h := tr.history(t.TempDir(), tr.root)
+	h.Others = func() []string { return tr.repos }
+	test.Equal(t, "before the first scan", h.Changed(), false)
+	tr.wantInHistory(h)
+	tr.git("init", "-q")
+	tr.Refresh()
+	for _, value := range []string{"first-1", "second-1"} {
+		tr.commitKey(value)
+		test.Equal(t, "after a commit", h.Changed(), true)
+		tr.wantInHistory(h, value)
+		test.Equal(t, "right after its scan", h.Changed(), false)
+	}
+}
+
+func TestARepositoryWithNoWorkingTreeLeadsToNoHiddenFolder(t *testing.T) {
+	origin, tr := newTree(t, 0, 0), newTree(t, 0, 0)
+	origin.git("init", "-q")
+	origin.commitKey("hidden-1")
+	tr.git("init", "-q")
+	tr.git("clone", "-q", "--bare", origin.root, "data/b.git")
+	tr.git("clone", "-q", "--bare", "--shared", "data/b.git", "shared.git")
+	if err := os.Symlink("../data", filepath.Join(tr.root, ".git", "modules")); err != nil {
+		t.Skip(err)
+	}
+	tr.Refresh()
+	h := tr.history(t.TempDir(), tr.root)
+	h.Others = func() []string { return tr.repos }
+	tr.wantInHistory(h)
+}
+
 // BenchmarkHistory scans the repository that HECATE_BENCH_REPOSITORY names, or this one.
 func BenchmarkHistory(b *testing.B) {
 	tr, cache := newTree(b, 0, 0), b.TempDir()
@@ -90,6 +122,11 @@ func BenchmarkHistory(b *testing.B) {
 	b.Run("after a restart", func(b *testing.B) {
 		for b.Loop() {
 			<-tr.history(cache, root).Start()
+		}
+	})
+	b.Run("noticing no change", func(b *testing.B) {
+		for b.Loop() {
+			h.Changed()
 		}
 	})
 	b.Run("nothing new", func(b *testing.B) {

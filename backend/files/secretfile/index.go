@@ -47,7 +47,7 @@ type Index struct {
 	mu      sync.Mutex
 	folders map[string]stamp
 	files   map[string]*file
-	repos   []string // the folders that have a .git
+	repos   []string // the folders that have a .git, or are bare repositories
 	swept   time.Time
 	// gitRead is cleared when a secret file changes, since the user may have committed a version that was never seen.
 	gitRead bool
@@ -162,13 +162,16 @@ func (x *Index) scan(queue []string) {
 		}
 		x.folders[dir] = stampOf(info)
 		entries, _ := os.ReadDir(path) // what cannot be listed cannot be searched either
+		if git.IsGitDir(func(name string) bool {
+			return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name })
+		}) {
+			x.addRepository(path)
+		}
 		for _, entry := range entries {
 			at := workspace.Join(dir, entry.Name())
 			switch {
 			case entry.Name() == ".git":
-				if !slices.Contains(x.repos, path) && len(x.repos) < maxRepositories {
-					x.repos = append(x.repos, path)
-				}
+				x.addRepository(path)
 			case !entry.IsDir():
 				if workspace.LikelySecret(at) {
 					x.addFile(at)
@@ -178,6 +181,12 @@ func (x *Index) scan(queue []string) {
 				queue = append(queue, at)
 			}
 		}
+	}
+}
+
+func (x *Index) addRepository(path string) {
+	if !slices.Contains(x.repos, path) && len(x.repos) < maxRepositories {
+		x.repos = append(x.repos, path)
 	}
 }
 

@@ -11,6 +11,10 @@ type SecretHistory interface {
 	Start() <-chan struct{}
 	// Await is Start, and waits for a bounded time.
 	Await(ctx context.Context)
+	// AwaitBriefly is Await for so short a time that any command can bear it.
+	AwaitBriefly(ctx context.Context)
+	// Changed reports whether there may be new commits. It takes microseconds.
+	Changed() bool
 }
 
 // printsCommits matches a command with which Git may print a file as some commit has it.
@@ -24,9 +28,15 @@ func (s *Secrets) StartHistory() {
 	}
 }
 
-// AwaitHistoryFor waits until the secrets in commits are known, if a command may print them.
+// AwaitHistoryFor waits until the secrets in commits are known, if a command names a way to print them.
+// Any other may print them through a script, so it waits briefly if a repository has changed.
 func (s *Secrets) AwaitHistoryFor(ctx context.Context, command string) {
-	if s != nil && s.History != nil && printsCommits.MatchString(command) {
+	switch {
+	case s == nil || s.History == nil:
+	case printsCommits.MatchString(command):
 		s.History.Await(ctx)
+	case s.History.Changed():
+		s.Refresh() // first, so that a value in use is masked by its plain name
+		s.History.AwaitBriefly(ctx)
 	}
 }
