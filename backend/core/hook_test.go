@@ -165,3 +165,16 @@ func TestAScriptThatTheAgentChangesAsksAgain(t *testing.T) {
 	r.WantStatus(r.Approve(asking), run.Completed, "")
 	test.Equal(t, "after it", r.user("ls -I notes.txt"), "ran")
 }
+
+func TestAChangedScriptAsksAgainWhereverTheHookRunsItFrom(t *testing.T) {
+	for _, command := range []string{
+		"cd tools/sub && python3 g.py",
+		`cd "$CLAUDE_PROJECT_DIR/tools"; cd sub; python3 ./g.py`,
+		"cd tools && python3 -m sub.g",
+	} {
+		r := newRig(t, mock.Script(mock.Calls(appendCall("tools/sub/g.py"))), noGates)
+		r.Write(".claude/settings.json", hookSettings([3]string{"PostToolUse", "*", command}))
+		r.Write("tools/sub/g.py", "pass\n")
+		test.Equal(t, command, r.Approve(r.Do(run.Spec{})).Status, run.Awaiting)
+	}
+}

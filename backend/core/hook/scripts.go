@@ -20,6 +20,7 @@ import (
 const (
 	scriptFolder   = ".claude/hooks"
 	maxScripts     = 200
+	maxFolders     = 32 // that one command names
 	maxShownBytes  = 64 << 10
 	maxScriptBytes = 32 << 20
 )
@@ -39,6 +40,41 @@ func (h Hook) words() []string {
 	return sandbox.Words(homeVariable.ReplaceAllLiteralString(command, "~/"))
 }
 
+// paths gives the files that the command may name: each word, from the project and from each folder that the
+// command names, since it may have gone there with cd.
+func (h Hook) paths(files *workspace.Root) (paths []string) {
+	folders := []string{"."}
+	words := h.words()
+	for i, word := range words {
+		if i > 0 && words[i-1] == "-m" { // a module of Python's
+			module := strings.ReplaceAll(word, ".", "/")
+			words = append(words, module+".py", module+"/__main__.py")
+		}
+		for _, from := range folders { // as in cd a && cd b
+			at, err := files.Resolve(below(from, word))
+			if err != nil || slices.Contains(folders, at) || len(folders) == maxFolders {
+				continue
+			}
+			if info, err := files.Stat(at); err == nil && info.IsDir() {
+				folders = append(folders, at)
+			}
+		}
+	}
+	for _, folder := range folders {
+		for _, word := range words {
+			paths = append(paths, below(folder, word))
+		}
+	}
+	return paths
+}
+
+func below(folder, word string) string {
+	if folder == "." || filepath.IsAbs(word) {
+		return word
+	}
+	return path.Join(folder, word)
+}
+
 // Review gives what the user consents to: the repository's hooks, the scripts that they name, and those in
 // .claude/hooks. It is nil if the repository has no hooks.
 func Review(ctx context.Context, hooks []Hook, files *workspace.Root) *run.HookReview {
@@ -46,7 +82,7 @@ func Review(ctx context.Context, hooks []Hook, files *workspace.Root) *run.HookR
 	var names []string
 	for _, h := range hooks {
 		if !h.Global {
-			review.Hooks, names = append(review.Hooks, h.Hook), append(names, h.words()...)
+			review.Hooks, names = append(review.Hooks, h.Hook), append(names, h.paths(files)...)
 		}
 	}
 	if len(review.Hooks) == 0 {
