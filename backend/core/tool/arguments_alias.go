@@ -8,6 +8,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"hecate/backend/platform/bound"
 )
 
 // alias is what other agents call an argument. Models learn those names, so they are accepted
@@ -55,6 +59,7 @@ var aliases = []alias{
 	{tools: "update_plan", names: "plan todos", to: "steps"},
 	{tools: "update_plan", names: "step content description", to: "text"},
 	{tools: "subagents", names: "description", to: "title"},
+	{tools: "subagents", names: "subagent_type", to: "agent", convert: fromSubagentType},
 	{tools: "ask_user", names: "options", to: "choices"},
 	{tools: "load_skill", names: "skill", to: "name"},
 	{tools: "request_access", names: "justification", to: "reason"},
@@ -153,4 +158,33 @@ func fromSeconds(value json.RawMessage, _ members) (json.RawMessage, error) {
 		return nil, errors.New(`must be a whole number; better, use "timeout_ms", in milliseconds`)
 	}
 	return fmt.Append(nil, seconds*1000), nil
+}
+
+// fromSubagentType takes Claude Code's ordinary kind for no kind.
+func fromSubagentType(value json.RawMessage, _ members) (json.RawMessage, error) {
+	if trimQuotes(value) == "general-purpose" {
+		return json.RawMessage(`""`), nil
+	}
+	return value, nil
+}
+
+// commandLine joins a command that came as a list of words, as Codex sends it. It is false for any other value.
+func commandLine(value json.RawMessage) (json.RawMessage, bool) {
+	var words []string
+	if bound.TooManyValues(value) || json.Unmarshal(value, &words) != nil || len(words) == 0 {
+		return nil, false
+	}
+	// The tool starts a shell anyway, and rules and the user can judge a bare script better.
+	if len(words) == 3 && words[0] == "bash" && (words[1] == "-lc" || words[1] == "-c") {
+		line, err := json.Marshal(words[2])
+		return line, err == nil
+	}
+	for i, word := range words {
+		var err error
+		if words[i], err = syntax.Quote(word, syntax.LangBash); err != nil {
+			return nil, false
+		}
+	}
+	line, err := json.Marshal(strings.Join(words, " "))
+	return line, err == nil
 }

@@ -164,6 +164,11 @@ func (r *renaming) set(p parameter, sentAs string, value json.RawMessage) {
 	if p.members != nil {
 		value = r.renameItems(p, value)
 	}
+	if r.tool == "shell_exec" && p.name == "command" {
+		if line, ok := commandLine(value); ok {
+			value, r.changed = line, true
+		}
+	}
 	i := slices.IndexFunc(r.renamed, func(m member) bool { return m.name == p.name })
 	r.changed = r.changed || sentAs != p.name || i >= 0
 	switch {
