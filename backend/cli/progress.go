@@ -110,7 +110,11 @@ func (p *progress) show(item run.Item) {
 		}
 	case item.Approval != nil && item.Approval.Status != run.Pending && !item.Approval.Superseded() &&
 		p.once(item, "answered"):
-		p.line(p.paint(dim, "  "+string(item.Approval.Status)))
+		status := string(item.Approval.Status)
+		if item.Approval.Status == run.Revised && len(item.Approval.Access) > 0 { // how a decline is recorded
+			status = "declined"
+		}
+		p.line(p.paint(dim, "  "+status))
 	case item.Kind == "notice" && p.once(item, "said"):
 		p.line(p.paint(dim, sanitize(item.Text)))
 		p.files(item.Files)

@@ -32,6 +32,14 @@ func TestRunShowsTheExactStepAndPrintsOnlyTheAnswer(t *testing.T) {
 	}
 }
 
+func TestDeclinedHooksAreCalledDeclined(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, followsPrompt)
+	m.shell(`mkdir .claude
+echo '{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"echo ran > log"}]}]}}' > .claude/settings.json`)
+	m.hecate("d\n", "run", "--answers", "work").wants(t, 0, "declined")
+}
+
 func TestRunsExitCodeSaysWhatHappened(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, func(r mock.Request) mock.Reply {
