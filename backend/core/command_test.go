@@ -33,7 +33,7 @@ func TestMalformedCommandsAndAgentsAreNamedAndTheRunGoesOn(t *testing.T) {
 		t,
 		"notices",
 		r.noticesOf(ended),
-		`The command .claude/commands/open.md is left out. Its front matter does not end within 16 KiB. Close it with a line of three dashes.
+		`The command .claude/commands/open.md is left out. Its front matter is unclosed or over 16 KiB. End it with a line of three dashes.
 The agent .claude/agents/bare.md is left out. Its front matter has no description. Add one that says when to use the agent.
 The hooks in .claude/settings.json are left out: it is not valid JSON at line 2 (invalid character ',' looking for beginning of object key string).`,
 	)

@@ -76,7 +76,7 @@ func (s *search) definition(ref reference) (d definition, exists bool) {
 	d.front, d.body, err = splitFrontMatter(file.text)
 	switch {
 	case errors.Is(err, errOpenFrontMatter):
-		d.problem = "Its front matter does not end within 16 KiB. Close it with a line of three dashes."
+		d.problem = "Its front matter is unclosed or over 16 KiB. End it with a line of three dashes."
 	case len(d.body) > maxDefinitionBytes:
 		d.problem = "It is longer than 128 KiB. Move the details to files that it names."
 	case d.body == "":

@@ -102,7 +102,7 @@ func parseSkill(data []byte) Skill {
 	}
 	front, body, err := splitFrontMatter(newlines.Replace(string(decoded)))
 	if errors.Is(err, errOpenFrontMatter) {
-		return Skill{Problem: "Its front matter does not end within 16 KiB. Close it with a line of three dashes."}
+		return Skill{Problem: "Its front matter is unclosed or over 16 KiB. End it with a line of three dashes."}
 	}
 	if err != nil {
 		return Skill{Problem: "It has no front matter. " +

@@ -63,7 +63,7 @@ func TestASkillCanBeKeptFromTheModel(t *testing.T) {
 func TestAMalformedSkillSaysWhatIsWrong(t *testing.T) {
 	for text, want := range map[string]string{
 		"# Steps\n":      "no front matter",
-		"---\nname: a\n": "does not end",
+		"---\nname: a\n": "is unclosed",
 		"---\n---\n":     "no description",
 	} {
 		if got := parseSkill([]byte(text)).Problem; !strings.Contains(got, want) {
