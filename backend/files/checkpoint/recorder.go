@@ -139,7 +139,7 @@ func (r *Recorder) Before(w sandbox.Write) error {
 	if err != nil {
 		return err
 	}
-	return r.saveBefore(paths)
+	return r.saveBefore(withPackedRefs(r.root, paths))
 }
 
 // BeforeEdit is Before for a file tool that runs within another's step, as a subagent's does.

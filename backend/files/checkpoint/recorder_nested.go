@@ -119,7 +119,7 @@ func (c *changeSet) addGitFiles(f *Files, dir string, deltas []run.Delta) {
 	for _, d := range deltas {
 		if !d.Covered() {
 			c.deltas = append(c.deltas, d)
-		} else if !f.sameToGit(d.Path, d.Before, d.After) {
+		} else if countsUnchanged(d) || !f.sameToGit(d.Path, d.Before, d.After) {
 			d.GitDir = dir
 			c.saved = append(c.saved, d)
 		}

@@ -272,6 +272,9 @@ func (r *Recorder) attribute(f *Files, p *period, w *logState, now string, reboo
 		tracked[at] = true
 		newlyIgnored := after.Kind == run.Ignored && before.Covered() && before.Kind != run.Absent
 		for _, d := range deltas {
+			if d.Before == d.After { // see countsUnchanged; this is no Git directory, or one that is itself tracked
+				continue
+			}
 			if !d.Covered() || newlyIgnored || (before.Covered() && after.Covered()) {
 				c.deltas = append(c.deltas, d)
 			} else {

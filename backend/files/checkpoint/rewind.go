@@ -65,7 +65,7 @@ func (f *Files) PlanRewind(steps []run.LedgerStep, onConflict string, leave ...s
 	if err := leaveOut(histories, leave); err != nil {
 		return r, err
 	}
-	if err := p.planGitDirs(histories, onConflict == Overwrite); err != nil {
+	if err := p.planGitDirs(steps, histories, onConflict == Overwrite); err != nil {
 		return r, err
 	}
 	for at, h := range histories {
@@ -151,7 +151,7 @@ func (p *writePlan) planRevert(at string, h pathHistory, overwrite, reviewed boo
 	case !clean && !reviewed && h[0].Before.Kind == run.Absent:
 		// An ignored file that the steps made, such as a log, stays if something else has written to it since.
 	case !clean:
-		p.refuse(at, "has been changed by someone else since")
+		p.refuse(at, reasonChanged)
 	case h.movedIn() && previous != now && now.HasBytes() && !overwrite:
 		p.refuse(at, reasonMovedIn)
 	case h.uncertain() && previous != now && (previous.HasBytes() || now.HasBytes()) && !overwrite:

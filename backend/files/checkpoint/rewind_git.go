@@ -183,7 +183,7 @@ func (p *gitPlan) planRefs() {
 		case !clean && p.overwrite:
 			p.next.Set(name, h.initial())
 		case !clean:
-			p.refuse(name, "has been changed by someone else since")
+			p.refuse(name, reasonChanged)
 		case h.uncertain() && !p.overwrite:
 			p.refuse(name, reasonUncertain)
 		default:

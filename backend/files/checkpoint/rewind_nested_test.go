@@ -154,3 +154,82 @@ func TestAWorktreeThatTheUserHasCommittedInStaysUsable(t *testing.T) {
 	test.OK(t, r.reverse(r.Steps, Skip))
 	test.Prints(t, "commits", r.user("git -C own log -1 --format=%s; git -C lib log -1 --format=%s"), "theirs\nfirst")
 }
+
+func TestOtherRepositoriesRewindAfterTheUserHasPrunedThem(t *testing.T) {
+	const commit = "echo more >> a; git commit -qam more; "
+	const prune = "git reflog expire --expire=now HEAD $(git for-each-ref --format='%(refname)' refs/heads); git gc -q --prune=now"
+	for name, c := range map[string]struct{ setup, dir, agent string }{
+		"a stash":           {withNested + "cd nested; echo 1 > a; git stash -q; echo 2 > a; git stash -q", "nested", "git stash clear"},
+		"a dropped commit":  {withSubmodule + "cd lib; " + commit, "lib", "git reset -q --hard HEAD~"},
+		"a staged file":     {withNested + "cd nested; echo staged > a; git add a", "nested", "git reset -q --hard"},
+		"a packed branch":   {withNested + "cd nested; git gc -q", "nested", commit + "git tag -am new new; git branch x/y"},
+		"a deleted branch":  {withNested + "cd nested; git switch -qc b; " + commit + "git switch -q main; git gc -q", "nested", "git branch -qD b"},
+		"the agent's prune": {withNested + "cd nested; " + commit, "nested", "git reset -q --hard HEAD~; " + prune},
+		"a worktree":        {startRepository + "git worktree add -q theirs", "theirs", commit},
+	} {
+		for how, user := range map[string]string{"gc": "git gc -q", "prune": prune} {
+			t.Run(name+" "+how, func(t *testing.T) {
+				t.Parallel()
+				r := newShellRig(t, true, c.setup)
+				state := func() string {
+					return r.user("cd " + c.dir + "; cat a; git show :a; git stash list -p; " +
+						"git log --format='%H' HEAD --branches --tags; git for-each-ref refs/heads refs/tags; " +
+						"git fsck --no-dangling --no-progress 2>&1")
+				}
+				first := state()
+				r.agent("cd " + c.dir + "; " + c.agent)
+				last, mark := state(), r.Sequence
+				r.user("cd " + c.dir + "; " + user)
+				test.OK(t, r.reverse(r.Steps, ""))
+				test.Equal(t, "after the rewind", state(), first)
+				r.user("cd " + c.dir + "; " + user)
+				test.OK(t, r.reverse(r.Since(mark), ""))
+				test.Equal(t, "after undoing it", state(), last)
+			})
+		}
+	}
+}
+
+func TestARewindNeverPointsARefAtWhatIsGone(t *testing.T) {
+	r := newShellRig(t, true, withNested+"cd nested; git commit -q --allow-empty -m own; git branch twin")
+	r.agent("git -C nested reset -q --hard HEAD~")
+	r.user("cd nested; git branch -qD twin; git reflog expire --expire=now --all; git gc -q --prune=now")
+	test.OK(t, r.reverse(r.Steps, Overwrite))
+	test.Prints(t, "kept", r.user("cd nested; git fsck --no-dangling 2>&1; git log -1 --format=%s"), "own")
+
+	r.user("cd nested; git branch parent; git commit -q --allow-empty -m child")
+	mark := r.Sequence
+	r.agent("git -C nested reset -q --hard HEAD~2")
+	r.user("cd nested; git branch -qD parent; git reflog expire --expire=now --all; git gc -q --prune=now")
+	test.Prints(t, "conflicts", r.preview(r.Since(mark), Overwrite).Conflicts,
+		"[{the repository in nested was at something that Git has since removed}]")
+	test.OK(t, r.reverse(r.Since(mark), Overwrite))
+	test.Prints(t, "sound", r.user("cd nested; git fsck --no-dangling 2>&1; git log -1 --format=%s"), "second")
+}
+
+func TestARepositoryThatStaysKeepsItsFiles(t *testing.T) {
+	for _, agent := range []string{"git worktree add -q own", "git clone -q . own", "mv nested own"} {
+		for _, user := range []string{"echo theirs > new", "echo theirs > a", "git commit -q --allow-empty -m theirs"} {
+			r := newShellRig(t, true, withNested)
+			r.agent(agent)
+			const state = "; cat a; ls; git status -sb; git log --format=%s"
+			want := r.user("cd own; " + user + state)
+			if r.reverse(r.Steps, "") == nil {
+				t.Errorf("after %s and %s, the rewind saw no conflict", agent, user)
+			}
+			test.OK(t, r.reverse(r.Steps, Skip))
+			test.Equal(t, agent+" and "+user, r.user("cd own"+state), want)
+			test.Prints(t, "the other", r.user("git -C nested status -s; cat nested/a"), "two")
+		}
+	}
+}
+
+func TestAPackedBranchGoesBackThoughTheUserPacksItDuringTheStep(t *testing.T) {
+	r := newShellRig(t, true, withNested+"git -C nested pack-refs --all")
+	step := r.open()
+	r.exec("git -C nested commit -q --allow-empty -m agent")
+	r.user("git -C nested pack-refs --all")
+	r.close(step)
+	test.OK(t, r.reverse(r.Steps, ""))
+	test.Prints(t, "branch", r.user("git -C nested log -1 --format=%s"), "second")
+}

@@ -323,7 +323,10 @@ const (
 )
 
 // record fills in a step's fact, and pins all that it names.
-func (f *Files) record(changed *run.FilesChanged, c changeSet) error {
+func (f *Files) record(changed *run.FilesChanged, c changeSet) (err error) {
+	if c.saved, err = f.completeGitDirs(c.saved); err != nil {
+		return err
+	}
 	changed.Detail.Deltas, changed.Detail.Saved, changed.Detail.Git = c.deltas, c.saved, c.git
 	if !changed.Changed() && c.tree == "" {
 		return nil

@@ -131,6 +131,9 @@ func (w *logState) close(d run.Delta) {
 	if before, open := w.open[d.Path]; open {
 		d.Before = before
 		w.closed[d.Path] = w.closed[d.Path].extend(d)
+		if len(w.closed[d.Path]) == 0 && countsUnchanged(d) {
+			w.closed[d.Path] = pathHistory{d}
+		}
 		delete(w.open, d.Path)
 	}
 }

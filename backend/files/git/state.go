@@ -179,13 +179,7 @@ func isStateRef(name string) bool {
 
 func readPacked(file string) (State, error) {
 	text, err := readStateFile(file)
-	refs := State{}
-	for line := range strings.Lines(text) {
-		if id, name, _ := strings.Cut(strings.TrimSpace(line), " "); strings.HasPrefix(name, "refs/") {
-			refs[name] = id
-		}
-	}
-	return refs, err
+	return ParsePackedRefs(text), err
 }
 
 func (f *StateFiles) packed(name string) (string, error) {
@@ -248,7 +242,7 @@ func (f *StateFiles) Resolve(head string) (string, error) {
 }
 
 // CheckedOutElsewhere lists the branches that the repository's other working trees are on. It leaves out one
-// that goes back along with its branch, as it does if its .git file or its HEAD's log is about to change.
+// that goes back along with its branch, as it does if its .git file, its index or its HEAD's log is about to change.
 func (f *StateFiles) CheckedOutElsewhere(changes func(path string) bool) (branches []string) {
 	dirs := []string{f.commonDir}
 	linked, _ := os.ReadDir(filepath.Join(f.commonDir, "worktrees")) // most have none
@@ -257,7 +251,8 @@ func (f *StateFiles) CheckedOutElsewhere(changes func(path string) bool) (branch
 	}
 	for _, dir := range dirs {
 		dotGit, _ := readStateFile(filepath.Join(dir, "gitdir"))
-		if changes(filepath.Join(dir, "logs", "HEAD")) || changes(strings.TrimSpace(dotGit)) {
+		own := []string{strings.TrimSpace(dotGit), filepath.Join(dir, "index"), filepath.Join(dir, "logs", "HEAD")}
+		if slices.ContainsFunc(own, changes) {
 			continue
 		}
 		head, _ := readStateFile(filepath.Join(dir, "HEAD"))

@@ -37,12 +37,15 @@ func ObjectsIn(name, value string) (ids []string) {
 
 // Lookup gives the id of each object, such as "commit:path", that the repository has.
 func (f *StateFiles) Lookup(ctx context.Context, names []string) (map[string]string, error) {
+	return f.git().lookup(ctx, names)
+}
+
+func (c command) lookup(ctx context.Context, names []string) (map[string]string, error) {
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return strings.ContainsAny(name, "\r\n") })
 	found := map[string]string{}
 	if len(names) == 0 {
 		return found, nil
 	}
-	c := f.git()
 	c.stdin = []byte(strings.Join(names, "\n") + "\n")
 	out, err := c.run(ctx, "cat-file", "--batch-check=%(objectname)")
 	for i, line := range strings.Split(out, "\n") {
