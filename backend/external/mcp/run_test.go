@@ -212,6 +212,7 @@ func TestManyToolsLoadOnDemandAndStayLoadedThroughARestart(t *testing.T) {
 	r := newRig(
 		t,
 		mock.Script(calling("find_mcp_tools", `{"query":"open issues"}`), calling("mcp__hub__create_issue", `{}`)),
+		"PROVIDER_MOCK_CONTEXT_WINDOW=8192",
 	)
 	server := big.http(t).as("hub")
 	server.ApprovalPolicy = mcp.RequireApproval
