@@ -22,7 +22,7 @@ test("a saved command is listed and sent, and a repository's hooks ask, block an
   model.script({ calls: [["shell_exec", { command: "git push --tags" }]] }, { say: "The push is left to CI." });
   await page.goto(await startChat(hecate, {}));
   await box(page).fill("/re");
-  await expect(page.getByRole("option", { name: "/resume" })).toContainText("Its front matter does not end");
+  await expect(page.getByRole("option", { name: "/resume" })).toContainText("Its front matter is unclosed");
   await page.getByRole("option", { name: "/release [version] · Cut a release" }).click();
   await box(page).pressSequentially("1.2");
   await box(page).press("Enter");
