@@ -239,3 +239,26 @@ test("a rewind brings back ignored files and Git's state, and leaves what is unt
   expect(existsSync(join(hecate.folder, "drop.txt"))).toBe(false);
   expect(hecate.read(".git/HEAD")).not.toContain("work");
 });
+
+test("a rewind takes back a nested repository's commit, and removes one that the agent made", async ({
+  page,
+  hecate,
+  model,
+}) => {
+  hecate.commit();
+  const commit = "git -C nested -c user.name=A -c user.email=a@example.com commit -qam agent";
+  model.script(shell("git clone -q . nested"), shell(`echo mine > nested/greet.sh; ${commit}`), { say: "Done." });
+  await page.goto(await hecate.startTask({ prompt: "Clone", approval_mode: "auto" }));
+  await expectStatus(page, "Done");
+  await button(page, "Rewind").nth(1).click();
+  await page.getByRole("radio", { name: "Files", exact: true }).check();
+  await expect(dialog(page)).toContainText("The repository in nested goes back to where it stood.");
+  await button(dialog(page), "Rewind").click();
+  await expect.poll(() => hecate.read("nested/greet.sh")).toBe(hecate.read("greet.sh"));
+  await expect(dialog(page)).toBeHidden();
+  await button(page, "Rewind").first().click();
+  await page.getByRole("radio", { name: "Files", exact: true }).check();
+  await expect(dialog(page)).toContainText("The repository in nested is removed.");
+  await button(dialog(page), "Rewind").click();
+  await expect.poll(() => existsSync(join(hecate.folder, "nested"))).toBe(false);
+});

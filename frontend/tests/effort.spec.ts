@@ -1,7 +1,7 @@
 import { expectAccessible } from "./axe";
 import { say, startChat } from "./chats";
 import { expect, test } from "./hecate";
-import { button, conversation, field, row } from "./locators";
+import { button, clickLink, conversation, field, row } from "./locators";
 
 test("the effort is chosen in Settings, for a task, for its follow-up and in a chat", async ({
   page,
@@ -64,4 +64,33 @@ test("a provider's key comes from a command", async ({ page, hecate, model }) =>
   await field(page, "Key command").fill("echo short-lived");
   await button(page, "Connect").click();
   await expect(row(page, "key from a command")).toContainText("Ready");
+});
+
+test("a policy and a contestant each have their own effort", async ({ page, hecate, model }) => {
+  model.models = [{ id: "gpt-5.4" }, { id: "gpt-5.2" }];
+  model.decide = ({ reasoning_effort }) => ({ say: `Effort: ${reasoning_effort}.` });
+  hecate.commit();
+  await hecate.connect();
+  await page.goto(`${hecate.url}/#/settings/policies`);
+  await button(page, "New policy").click();
+  await field(page, "Name").fill("Thinker");
+  await field(page, "Effort").selectOption("High");
+  await button(page, "Save policy").click();
+  await expect(row(page, "Thinker")).toBeVisible();
+  const policies = await hecate.call<{ id: string }[]>("GET", "/agent-presets");
+  await page.goto(await hecate.startTask({ prompt: "Think", agent_preset_id: policies.at(-1)?.id }));
+  await expect(conversation(page)).toContainText("Effort: high.");
+
+  await page.goto(`${hecate.url}/#/races`);
+  await clickLink(page, "Start a race");
+  await field(page, "Prompt").fill("Think");
+  await field(page, "Folder").fill(hecate.folder);
+  await field(page, "Check command").fill("true");
+  for (const [i, label] of ["gpt-5.4", "gpt-5.2"].entries()) {
+    await field(page, `Contestant ${i + 1}`).selectOption({ label });
+    await field(page, `Effort of contestant ${i + 1}`).selectOption(i ? "High" : "Low");
+  }
+  await button(page, "Start race").click();
+  await expect(page.getByRole("region", { name: "gpt-5.4" })).toContainText("Effort: low.");
+  await expect(page.getByRole("region", { name: "gpt-5.2" })).toContainText("Effort: high.");
 });

@@ -74,14 +74,15 @@ func TestWhatCannotBeImportedSaysWhy(t *testing.T) {
 }
 
 func TestADamagedConfigurationNeverYieldsAServerThatCannotBeSaved(t *testing.T) {
+	const config = `{"servers": {"a": {"command": "npx -y x", "env": {"A": "$A"}}, "b": {"url": "https://x.test", "headers": {}}}}`
+	wantDamageNeverUnsaveable(t, config, `{}[]",:/* 0`)
+}
+
+func wantDamageNeverUnsaveable(t *testing.T, config, marks string) {
 	r, random, accepted := newRig(t, mock.Script()), rand.New(rand.NewPCG(3, 4)), 0
-	const marks = `{}[]",:/* 0`
 	for range 1500 {
-		text := []byte(
-			`{"servers": {"a": {"command": "npx -y x", "env": {"A": "$A"}}, "b": {"url": "https://x.test", "headers": {}}}}`,
-		)
-		at := random.IntN(len(text) - 2)
-		found, _ := mcp.Parse(slices.Replace(text, at, at+random.IntN(3), marks[random.IntN(len(marks))]))
+		at := random.IntN(len(config) - 2)
+		found, _ := mcp.Parse(slices.Replace([]byte(config), at, at+random.IntN(3), marks[random.IntN(len(marks))]))
 		for _, server := range found {
 			server.Env = nil
 			if server.Problem == "" {

@@ -2,10 +2,8 @@ package mcp_test
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -71,21 +69,7 @@ func TestWhatCodexOpencodeAndZedCannotHandOverIsNamed(t *testing.T) {
 }
 
 func TestDamagedTOMLGivesAnErrorOrAServerThatCanBeSaved(t *testing.T) {
-	r, random, accepted := newRig(t, mock.Script()), rand.New(rand.NewPCG(5, 6)), 0
-	const marks = "[]\"'=.,#\n 0"
-	for range 1000 {
-		at := random.IntN(len(codexConfig) - 2)
-		found, _ := mcp.Parse(
-			slices.Replace([]byte(codexConfig), at, at+random.IntN(3), marks[random.IntN(len(marks))]),
-		)
-		for _, server := range found {
-			server.Env = nil
-			if server.Problem == "" {
-				accepted += len(test.Must(r.Seal([]run.MCPServer{server.MCPServer})))
-			}
-		}
-	}
-	equal(t, accepted > 100, true)
+	wantDamageNeverUnsaveable(t, codexConfig, "[]\"'=.,#\n 0")
 }
 
 func TestCodexsOpencodesAndZedsFilesAreFound(t *testing.T) {

@@ -53,12 +53,12 @@ func (f *Files) completeGitDirs(saved []run.Delta) ([]run.Delta, error) {
 			c[name] = run.Delta{Path: dir + "/" + name, Before: content, After: content, GitDir: outermost}
 			saved = append(saved, c[name])
 		}
-		if _, has := c[packedRefs]; !has {
-			packed, err := f.storeAnySize(f.root, dir+"/"+packedRefs)
+		if _, has := c[git.PackedRefs]; !has {
+			packed, err := f.storeAnySize(f.root, dir+"/"+git.PackedRefs)
 			if err != nil {
 				return nil, err
 			}
-			add(packedRefs, packed)
+			add(git.PackedRefs, packed)
 		}
 		dropped, held, err := f.droppedBy(c)
 		if err != nil {

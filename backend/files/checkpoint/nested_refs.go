@@ -13,12 +13,11 @@ import (
 
 // A ref is in a file of its own or else in packed-refs, and anyone's `git gc` moves it there. So a step that writes
 // a ref has packed-refs among its deltas, changed or not, and a rewind goes by the refs' values.
-const packedRefs = "packed-refs"
 
 // countsUnchanged is true of packed-refs, and of a ref's file that was packed as soon as it was written.
 func countsUnchanged(d run.Delta) bool {
 	return d.Before == d.After &&
-		(path.Base(d.Path) == packedRefs || d.After.Kind == run.Absent && strings.Contains(d.Path, "/refs/"))
+		(path.Base(d.Path) == git.PackedRefs || d.After.Kind == run.Absent && strings.Contains(d.Path, "/refs/"))
 }
 
 // gitDirChange is what happens to the files of one Git directory, by their names in it.
@@ -45,7 +44,7 @@ func withPackedRefs(root string, paths []string) []string {
 			continue
 		}
 		if dir := innermostGitDir(root, at, known); strings.HasPrefix(at, dir+"/refs/") {
-			packed[dir+"/"+packedRefs] = true
+			packed[dir+"/"+git.PackedRefs] = true
 		}
 	}
 	for _, at := range paths {
@@ -90,7 +89,7 @@ func (f *Files) refValue(name string, own run.Content, packed git.State) (string
 }
 
 func (f *Files) refChanges(c gitDirChange) (changes []run.GitDelta, err error) {
-	one, other, err := f.readSides(c[packedRefs])
+	one, other, err := f.readSides(c[git.PackedRefs])
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +140,7 @@ func (n *nestedPlan) planRefs(histories map[string]pathHistory) error {
 			if byDir[dir] == nil {
 				byDir[dir] = map[string]gitHistory{}
 			}
-			delete(histories, dir+"/"+packedRefs)
+			delete(histories, dir+"/"+git.PackedRefs)
 			for _, d := range changes {
 				byDir[dir][d.Name] = byDir[dir][d.Name].extend(d)
 				delete(histories, dir+"/"+d.Name)
@@ -157,7 +156,7 @@ func (n *nestedPlan) planRefs(histories map[string]pathHistory) error {
 }
 
 func (n *nestedPlan) revertRefs(dir string, refs map[string]gitHistory) error {
-	packedFile, err := n.storeAnySize(n.target, dir+"/"+packedRefs)
+	packedFile, err := n.storeAnySize(n.target, dir+"/"+git.PackedRefs)
 	if err != nil {
 		return err
 	}
@@ -196,7 +195,7 @@ func (n *nestedPlan) revertRefs(dir string, refs map[string]gitHistory) error {
 	if text == string(data) {
 		return nil
 	}
-	return n.write(dir+"/"+packedRefs, packedFile, []byte(text))
+	return n.write(dir+"/"+git.PackedRefs, packedFile, []byte(text))
 }
 
 // mayRevertRef notes a conflict. It is false for a ref that is simply left as someone else has it.

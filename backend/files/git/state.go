@@ -151,7 +151,7 @@ func (f *StateFiles) Read(ctx context.Context) (state State, sources []string, e
 			return nil, nil, err
 		}
 	}
-	packed, err := readPacked(filepath.Join(f.commonDir, packedRefs))
+	packed, err := readPacked(filepath.Join(f.commonDir, PackedRefs))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -171,7 +171,8 @@ func (f *StateFiles) Read(ctx context.Context) (state State, sources []string, e
 	return state, sources, nil
 }
 
-const packedRefs = "packed-refs"
+// PackedRefs is the file that holds the refs which have none of their own.
+const PackedRefs = "packed-refs"
 
 func isStateRef(name string) bool {
 	return strings.HasPrefix(name, "refs/heads/") || strings.HasPrefix(name, "refs/tags/")
@@ -183,7 +184,7 @@ func readPacked(file string) (State, error) {
 }
 
 func (f *StateFiles) packed(name string) (string, error) {
-	text, err := readStateFile(filepath.Join(f.commonDir, packedRefs))
+	text, err := readStateFile(filepath.Join(f.commonDir, PackedRefs))
 	before, _, found := strings.Cut(text, " "+name+"\n")
 	if !found {
 		return "", err

@@ -79,7 +79,7 @@ func (f *StateFiles) EffectOf(ctx context.Context, w sandbox.Write) (effect Writ
 	case own && isOperationPath(unlocked):
 		effect.Names = append(effect.Names, StateOperation)
 	case name != unlocked:
-	case name == packedRefs:
+	case name == PackedRefs:
 		changes, err = f.packedChanges(w)
 	case own && name == "index":
 		changes, err = f.indexChanges(ctx, w)
@@ -113,7 +113,7 @@ func isForeignState(name string) bool {
 		return false
 	}
 	return top == "reftable" || strings.Contains(name, "/refs/heads/") || strings.Contains(name, "/refs/tags/") ||
-		strings.HasSuffix(name, "/refs/stash") || strings.HasSuffix(name, "/"+packedRefs) ||
+		strings.HasSuffix(name, "/refs/stash") || strings.HasSuffix(name, "/"+PackedRefs) ||
 		(strings.HasSuffix(name, "/HEAD") && !strings.Contains(name, "/refs/"))
 }
 
