@@ -23,8 +23,6 @@ const (
 	scanTimeout     = 10 * time.Minute
 	// maxHistoryWait is the longest that a command waits for a scan.
 	maxHistoryWait = time.Minute
-	// briefWait is how long a scan may hold up the commands that are not known to print commits, all together.
-	briefWait = 2 * time.Second
 	// oldSuffix keeps the masks of today's values the same, whenever a scan happens to find an old one.
 	oldSuffix = ".old"
 )
@@ -75,7 +73,6 @@ type History struct {
 	surveyed atomic.Pointer[survey] // nil until the first scan has ended
 
 	mu    sync.Mutex
-	began time.Time     // of the latest scan
 	done  chan struct{} // nil unless a scan is running
 	again bool          // refs may have moved since that scan began
 
@@ -115,7 +112,7 @@ func (h *History) Start() <-chan struct{} {
 	}
 	done := make(chan struct{})
 	if h.scans.start(h.scanUntilCurrent) {
-		h.done, h.began = done, time.Now()
+		h.done = done
 	} else {
 		close(done)
 	}
@@ -123,21 +120,10 @@ func (h *History) Start() <-chan struct{} {
 }
 
 // Await is Start, and waits for the scan for up to maxHistoryWait.
-func (h *History) Await(ctx context.Context) { wait(ctx, h.Start(), maxHistoryWait) }
-
-// AwaitBriefly is Start, and waits for the scan until that is briefWait old.
-func (h *History) AwaitBriefly(ctx context.Context) {
-	done := h.Start()
-	h.mu.Lock()
-	left := briefWait - time.Since(h.began)
-	h.mu.Unlock()
-	wait(ctx, done, left)
-}
-
-func wait(ctx context.Context, done <-chan struct{}, limit time.Duration) {
+func (h *History) Await(ctx context.Context) {
 	select {
-	case <-done:
-	case <-time.After(limit):
+	case <-h.Start():
+	case <-time.After(maxHistoryWait):
 	case <-ctx.Done():
 	}
 }

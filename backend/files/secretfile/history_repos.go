@@ -32,11 +32,11 @@ type otherHistory struct {
 }
 
 // Changed reports whether a repository has changed or appeared since the last scan. It starts no process.
-// It is false until the first scan has ended, which may take long.
+// It is true until the first scan has ended.
 func (h *History) Changed() bool {
 	last := h.surveyed.Load()
-	return last != nil &&
-		(slices.ContainsFunc(last.repos, surveyed.hasChanged) || !slices.Equal(last.listed, h.listOthers()))
+	return last == nil ||
+		slices.ContainsFunc(last.repos, surveyed.hasChanged) || !slices.Equal(last.listed, h.listOthers())
 }
 
 func (h *History) listOthers() []string {

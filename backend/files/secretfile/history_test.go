@@ -76,11 +76,11 @@ func TestCommitsThatAShallowCloneGainsAreRead(t *testing.T) {
 	tr.wantInHistory(h, "older-1")
 }
 
-func TestAChangeIsNoticedOnlyAfterTheFirstScanAndOnlyOnce(t *testing.T) {
+func TestAHistoryCountsAsChangedUntilItIsScanned(t *testing.T) {
 	tr := newTree(t, 0, 0)
 	h := tr.history(t.TempDir(), tr.root)
 	h.Others = func() []string { return tr.repos }
-	test.Equal(t, "before the first scan", h.Changed(), false)
+	test.Equal(t, "before the first scan", h.Changed(), true)
 	tr.wantInHistory(h)
 	tr.git("init", "-q")
 	tr.Refresh()

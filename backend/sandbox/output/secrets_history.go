@@ -11,8 +11,6 @@ type SecretHistory interface {
 	Start() <-chan struct{}
 	// Await is Start, and waits for a bounded time.
 	Await(ctx context.Context)
-	// AwaitBriefly is Await for so short a time that any command can bear it.
-	AwaitBriefly(ctx context.Context)
 	// Changed reports whether there may be new commits. It takes microseconds.
 	Changed() bool
 }
@@ -29,7 +27,7 @@ func (s *Secrets) StartHistory() {
 }
 
 // AwaitHistoryFor waits until the secrets in commits are known, if a command names a way to print them.
-// Any other may print them through a script, so it waits briefly if a repository has changed.
+// Any other may print them through a script, so it waits if a repository has changed.
 func (s *Secrets) AwaitHistoryFor(ctx context.Context, command string) {
 	switch {
 	case s == nil || s.History == nil:
@@ -37,6 +35,6 @@ func (s *Secrets) AwaitHistoryFor(ctx context.Context, command string) {
 		s.History.Await(ctx)
 	case s.History.Changed():
 		s.Refresh() // first, so that a value in use is masked by its plain name
-		s.History.AwaitBriefly(ctx)
+		s.History.Await(ctx)
 	}
 }
