@@ -35,6 +35,7 @@ type Box struct {
 	gitGuard     *gitguard.Guard
 	watchdog     *limit.Watchdog
 	survivors    atomic.Bool
+	children     atomic.Int32
 	mayHaveRun   atomic.Bool // a process may have run since Git's hooks and settings were last restored
 	remount      atomic.Bool // an approved change has left the mounts out of date
 	revoked      atomic.Bool // Enforce has closed the Box

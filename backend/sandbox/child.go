@@ -14,9 +14,7 @@ import (
 	"hecate/backend/sandbox/process"
 )
 
-// Child is a program that the user has chosen to trust, such as an MCP server,
-// and that Hecate talks to through pipes. It is not confined. It gets the
-// scrubbed environment, and its whole tree ends when it does.
+// Child is a program that Hecate talks to through pipes, such as an MCP server. Its whole tree ends when it does.
 type Child struct {
 	Stdin, Stdout *os.File
 
@@ -25,7 +23,7 @@ type Child struct {
 	code  int
 }
 
-// Spawn starts argv in dir, with env on top of the scrubbed environment. The
+// Spawn starts argv in dir, unconfined, with env on top of the scrubbed environment. The
 // context bounds only the wait for the login shell's PATH. A program that is
 // missing is an error or an exit with code 127, depending on the platform.
 func Spawn(ctx context.Context, argv []string, dir string, env []string, stderr io.Writer) (*Child, error) {

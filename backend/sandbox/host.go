@@ -24,6 +24,8 @@ type host interface {
 	// program's whole tree.
 	run(ctx context.Context, p process.Program, access Access, stdout, stderr *os.File) (process.Outcome, error)
 	console() (console.Console, error)
+	// environ is what every command's environment starts from.
+	environ() []string
 	// confines reports whether Spec's rules are enforced; allows, what they permit for a path of the host.
 	confines() bool
 	allows(path string) (read, write bool)

@@ -170,6 +170,8 @@ func (h *linuxHost) confines() bool                        { return h.view != ni
 func (h *linuxHost) allows(path string) (read, write bool) { return h.view.Allows(path) }
 func (h *linuxHost) hasOwn(path string) bool               { return h.view.HasOwn(path) }
 
+func (h *linuxHost) environ() []string { return h.env }
+
 func (h *linuxHost) console() (console.Console, error) { return h.client.Console() }
 
 func (h *linuxHost) loopback() loopback.Network {

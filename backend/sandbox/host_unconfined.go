@@ -31,6 +31,8 @@ func (*unconfinedHost) confines() bool                    { return false }
 func (*unconfinedHost) allows(string) (read, write bool)  { return true, true }
 func (*unconfinedHost) loopback() loopback.Network        { return nil }
 
+func (u *unconfinedHost) environ() []string { return u.env }
+
 func (u *unconfinedHost) run(
 	ctx context.Context,
 	p process.Program,

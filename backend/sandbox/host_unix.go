@@ -16,6 +16,8 @@ func (s Spec) viewConfig() view.Config {
 		Hidden:    append(slices.Clone(s.Hidden), s.StateDir),
 		Folders:   s.Folders,
 		Shown:     s.Shown,
+		Programs:  s.Programs,
+		Own:       s.Own,
 		Guarded:   s.gitGuard.ReadOnlyPaths(),
 	}
 }

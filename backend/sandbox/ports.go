@@ -125,7 +125,7 @@ func (b *Box) checkPorts() {
 		w.known = ports
 		b.notifyChanged()
 	}
-	if w.pause < lastPortPause && b.life.Err() == nil && b.Busy() {
+	if w.pause < lastPortPause && b.life.Err() == nil && (b.Busy() || b.HasChildren()) {
 		w.pause *= 2
 		w.timer.Reset(w.pause)
 	}

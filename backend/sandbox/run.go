@@ -7,8 +7,6 @@ import (
 	"io"
 	"net/url"
 	"os"
-	"runtime"
-	"slices"
 	"strings"
 	"time"
 
@@ -134,18 +132,8 @@ func (b *Box) Pipe(ctx context.Context, c Piped) (Exit, error) {
 		return Exit{}, internalError("The sandbox could not capture output: %w.", err)
 	}
 	defer out.Finish()
-	p := process.Program{Argv: c.Argv, Dir: cmp.Or(c.Dir, b.workspace), Env: c.Env}
-	stderr := out.Stderr
-	switch {
-	case c.Stdin == nil:
-	case runtime.GOOS == "windows":
-		p.Terminal, p.Stdin = true, c.Stdin // A terminal there is a pair of pipes.
-	default:
-		// A host passes on only two files, so the input takes the place of stderr.
-		p.Argv = slices.Concat([]string{"/bin/sh", "-c", `exec "$@" <&2 2>/dev/null`, "sh"}, c.Argv)
-		stderr = c.Stdin
-	}
-	result, err := b.runLimited(ctx, p, b.Access(), out.Stdout, stderr)
+	p := process.Program{Argv: c.Argv, Dir: cmp.Or(c.Dir, b.workspace), Env: c.Env, Stdin: c.Stdin}
+	result, err := b.runLimited(ctx, p, b.Access(), out.Stdout, out.Stderr)
 	if err != nil {
 		return Exit{}, internalError("The sandbox failed while running a program: %w.", err)
 	}

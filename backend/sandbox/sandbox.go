@@ -73,6 +73,10 @@ type Spec struct {
 	Hidden []string
 	// Shown are files and folders of the user's that are readable, besides those that are granted.
 	Shown []string
+	// Programs are shown with the installations that they belong to.
+	Programs []string
+	// Own are folders of Hecate's that are shown although they are Hidden. ReadOnly does not apply to them.
+	Own []Folder
 	// Proxy is served on the sandbox's loopback and is its only way out.
 	// Nil means no network.
 	Proxy http.Handler

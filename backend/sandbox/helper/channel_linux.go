@@ -8,13 +8,14 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"syscall"
 )
 
 const (
 	// maxMessage is above the kernel's usual limit on a command line.
 	maxMessage = 16 << 20
-	maxFiles   = 2
+	maxFiles   = 3
 )
 
 // A channel carries JSON messages, with open files, between Hecate and a helper.
@@ -69,8 +70,8 @@ func (c channel) send(message any, files ...*os.File) error {
 	return err
 }
 
-// receive reads a message that comes with exactly want files.
-func (c channel) receive(message any, want int) ([]*os.File, error) {
+// receive reads a message that comes with one of these numbers of files.
+func (c channel) receive(message any, want ...int) ([]*os.File, error) {
 	length := make([]byte, 4)
 	rights := make([]byte, syscall.CmsgSpace(4*maxFiles))
 	n, rightsSize, _, _, err := c.ReadMsgUnix(length, rights)
@@ -79,7 +80,7 @@ func (c channel) receive(message any, want int) ([]*os.File, error) {
 	}
 	files := filesIn(rights[:rightsSize])
 	size := binary.BigEndian.Uint32(length)
-	if n != len(length) || size > maxMessage || len(files) != want {
+	if n != len(length) || size > maxMessage || !slices.Contains(want, len(files)) {
 		closeAll(files)
 		return nil, fmt.Errorf("malformed message of %d bytes and %d files", size, len(files))
 	}

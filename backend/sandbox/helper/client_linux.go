@@ -106,12 +106,16 @@ func (c *Client) Run(ctx context.Context, p process.Program, stdout, stderr *os.
 // dispatch gives p to a runner. A failed send started nothing, so an idle
 // runner that has died is skipped.
 func (c *Client) dispatch(p process.Program, stdout, stderr *os.File) (channel, error) {
+	files := []*os.File{stdout, stderr}
+	if p.Stdin != nil && !p.Terminal { // a terminal's output serves as its input
+		files = append(files, p.Stdin)
+	}
 	for {
 		runner, fresh, err := c.takeRunner()
 		if err != nil {
 			return channel{}, err
 		}
-		if err = runner.send(p, stdout, stderr); err == nil {
+		if err = runner.send(p, files...); err == nil {
 			return runner, nil
 		}
 		runner.Close()

@@ -18,7 +18,7 @@ import (
 // go without being reported as a survivor.
 const exitWait = 25 * time.Millisecond
 
-// job is a program with its standard output and error.
+// job is a program with its standard output and error, and perhaps its input.
 type job struct {
 	process.Program
 	files []*os.File
@@ -38,9 +38,12 @@ func serveCommands(parent channel) error {
 		defer close(jobs)
 		for {
 			var p process.Program
-			files, err := parent.receive(&p, 2)
+			files, err := parent.receive(&p, 2, 3)
 			if err != nil {
 				return
+			}
+			if len(files) == 3 {
+				p.Stdin = files[2]
 			}
 			jobs <- job{p, files}
 		}
@@ -74,6 +77,9 @@ func (j job) run(stop <-chan struct{}) process.Outcome {
 	}()
 	select {
 	case code := <-exited:
+		if j.EndsTree {
+			process.Terminate(signalDescendants, func() bool { return !reap() })
+		}
 		return process.Outcome{Code: code, Survivors: !process.PollUntil(exitWait, func() bool { return !reap() })}
 	case <-stop:
 	}

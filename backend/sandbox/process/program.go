@@ -23,10 +23,12 @@ type Program struct {
 	Env       []string
 	// Terminal makes the program's output its controlling terminal, and its end that of its whole tree.
 	Terminal bool
+	// EndsTree ends what the program has started when it exits.
+	EndsTree bool
 	// MaxProcesses, if set, is the sandbox's limit. On Linux the kernel then refuses to go far past it.
 	MaxProcesses int
 
-	// Stdin is a terminal's input. It is not sent to a helper, where the output serves as both.
+	// Stdin, if set, is its input. It goes to a helper beside the JSON.
 	Stdin *os.File `json:"-"`
 }
 
@@ -47,6 +49,8 @@ func (p Program) Command(env []string, stdout, stderr *os.File) *exec.Cmd {
 	if p.Terminal {
 		cmd.Stdin = cmp.Or(p.Stdin, stdout)
 		setControllingTerminal(cmd.SysProcAttr)
+	} else if p.Stdin != nil {
+		cmd.Stdin = p.Stdin
 	}
 	return cmd
 }

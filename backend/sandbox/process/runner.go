@@ -55,6 +55,8 @@ func (r *Runner) Run(ctx context.Context, p Program, env []string, stdout, stder
 	result := Outcome{Code: ExitCode(state), Stopped: !stopWatching()}
 	if result.Stopped {
 		<-ended
+	} else if p.EndsTree {
+		processes.End()
 	}
 	result.Survivors = r.track(processes)
 	return result, nil

@@ -36,6 +36,10 @@ type Config struct {
 	Folders []Folder
 	// Shown are further paths from the user's settings, which are read-only.
 	Shown []string
+	// Programs are shown with their installations.
+	Programs []string
+	// Own are Hecate's folders for this sandbox, which may lie under a hidden one.
+	Own []Folder
 	// Guarded are Git's hooks and settings, which are made read-only.
 	Guarded []string
 }
@@ -82,6 +86,17 @@ func New(config Config) (*View, error) {
 	}
 	for _, path := range config.Shown {
 		v.Show(path)
+	}
+	for _, program := range config.Programs {
+		if real := v.Show(program); real != "" {
+			v.ShowInstallation(filepath.Dir(real))
+		}
+	}
+	for _, folder := range config.Own {
+		v.MountReadOnly(folder.Path, folder.Path)
+		if folder.Writable {
+			v.MountWritable(folder.Path, folder.Path)
+		}
 	}
 	for _, path := range config.Guarded {
 		v.guard(path)
