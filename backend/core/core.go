@@ -85,7 +85,7 @@ func New(ctx context.Context, base Base, extension Extension) (c *Core, err erro
 	if c.Browser, err = setting.LoadBrowser(ctx, db, cfg, c.Sandboxes); err != nil {
 		return nil, err
 	}
-	if c.MCP, err = mcp.New(ctx, db, cfg, base.Keys, base.Version); err != nil {
+	if c.MCP, err = mcp.New(ctx, db, cfg, base.Keys, c.Sandboxes, base.Version); err != nil {
 		return nil, err
 	}
 	if c.Attachments, err = attachment.New(ctx, db, base.Gateway); err != nil {

@@ -34,7 +34,7 @@ var errExcess = &serverError{
 type connection struct {
 	endpoint
 	client *client.Client
-	info   protocol.Implementation
+	hello  protocol.InitializeResult
 	child  *sandbox.Child // nil over HTTP
 	log    bound.Tail
 	root   root
@@ -156,7 +156,7 @@ func (c *connection) initialize(ctx context.Context, version string) error {
 				"Hecate speaks Streamable HTTP, whose address often ends in /mcp, and not the older SSE.",
 		}
 	} else if err == nil {
-		c.info = result.ServerInfo
+		c.hello = *result
 	}
 	return err
 }
@@ -226,6 +226,15 @@ func (c *connection) list(ctx context.Context) error {
 	}
 	c.tools.Store(&tools)
 	return nil
+}
+
+func (c *connection) tool(name string) (d definition, listed bool) {
+	for _, d := range *c.tools.Load() {
+		if d.name == name {
+			return d, true
+		}
+	}
+	return definition{}, false
 }
 
 // errExpired means that the server turned a request away unread, so it may be sent again.

@@ -29,6 +29,8 @@ var (
 type definition struct {
 	name, description string
 	given, schema     json.RawMessage
+	// listed is the whole tool, as the server gave it.
+	listed json.RawMessage
 	// renamed maps the model's names for arguments to the server's.
 	renamed map[string]string
 	// problem says why the tool cannot be offered.
@@ -43,8 +45,9 @@ func define(text json.RawMessage) definition {
 	}
 	_ = json.Unmarshal(text, &listed) // a field of the wrong type stays empty
 	d := definition{
-		name:  listed.Name,
-		given: listed.InputSchema,
+		name:   listed.Name,
+		given:  listed.InputSchema,
+		listed: text,
 		description: run.Clip(
 			cmp.Or(strings.TrimSpace(listed.Description), listed.Title, listed.Name),
 			maxDescriptionBytes,

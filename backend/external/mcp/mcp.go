@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"hecate/backend/core/permission"
+	"hecate/backend/core/sandboxes"
 	"hecate/backend/core/store"
 	"hecate/backend/platform/config"
 	"hecate/backend/platform/fault"
@@ -26,6 +27,7 @@ import (
 type Servers struct {
 	version    string // what servers are told of Hecate
 	db         *store.Store
+	sandboxes  *sandboxes.Sandboxes
 	limits     config.MCP
 	saved      *store.Collection[SavedServer]
 	consents   permission.Saved[ServerConsent]
@@ -43,9 +45,10 @@ func New(
 	db *store.Store,
 	cfg *config.Config,
 	keys *secret.Store,
+	boxes *sandboxes.Sandboxes,
 	version string,
 ) (s *Servers, err error) {
-	s = &Servers{version: version, db: db, limits: cfg.MCP, background: &background{},
+	s = &Servers{version: version, db: db, sandboxes: boxes, limits: cfg.MCP, background: &background{},
 		web: &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute}}
 	s.background.life, s.background.end = context.WithCancel(context.Background())
 	s.pool = &pool{background: s.background, dial: s.dial, idleTimeout: cfg.MCP.IdleTimeout, slots: map[string]*slot{}}

@@ -185,6 +185,13 @@ func (p *pool) open(s *slot, ping bool) (o *connectAttempt, stall error) {
 	return o, s.stall
 }
 
+// connectionOf is nil if the last start failed.
+func (p *pool) connectionOf(s *slot) *connection {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return s.conn
+}
+
 func (p *pool) connections() (all []*connection) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

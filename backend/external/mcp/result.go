@@ -23,6 +23,11 @@ const (
 	shortestBlob = 512
 )
 
+const (
+	unreadableText = "The server's result cannot be read. The call may have taken effect."
+	needsInputText = "The server wants to ask the user something first, which Hecate does not support."
+)
+
 // content is one block of a result, of any kind.
 type content struct {
 	Type, Text, Data, Blob, MIMEType, URI, Name string
@@ -47,19 +52,9 @@ func readResult(reply json.RawMessage, secrets *masker) tool.Result {
 		ResultType        string
 	}
 	if err := json.Unmarshal(reply, &result); err != nil && len(result.Content) == 0 {
-		return failed(
-			run.Errored,
-			"transport_error",
-			"unreadable result",
-			"The server's result cannot be read. The call may have taken effect.",
-		)
+		return failed(run.Errored, "transport_error", "unreadable result", unreadableText)
 	} else if result.ResultType == "input_required" {
-		return failed(
-			run.Errored,
-			"tool_error",
-			"needs input",
-			"The server wants to ask the user something first, which Hecate does not support.",
-		)
+		return failed(run.Errored, "tool_error", "needs input", needsInputText)
 	}
 	var r reading
 	for _, block := range result.Content {

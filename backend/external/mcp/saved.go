@@ -60,7 +60,7 @@ type ServerTool struct {
 }
 
 func (c *connection) probe(name string) ServerProbe {
-	probe := ServerProbe{Name: c.info.Name, Version: c.info.Version, Tools: []ServerTool{}}
+	probe := ServerProbe{Name: c.hello.ServerInfo.Name, Version: c.hello.ServerInfo.Version, Tools: []ServerTool{}}
 	for _, d := range *c.tools.Load() {
 		listed := ServerTool{
 			Name:        d.name,

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -73,20 +72,16 @@ func (s *Servers) Tools(ctx context.Context, task run.Task, r run.Run, state *ru
 			if d.problem == "" {
 				taken[name], remotes = true, append(remotes, &remote{s, l, d, state})
 			} else if policyOf(l.MCPServer, d.name) != Block {
-				kit.Notices = append(
-					kit.Notices,
-					fmt.Sprintf(
-						"The tool %.80s of the MCP server %s is left out, because %s.",
-						d.name,
-						l.Name,
-						d.problem,
-					),
-				)
+				kit.Notices = append(kit.Notices, d.leftOut(l.Name))
 			}
 		}
 	}
 	kit.Tools = catalog(remotes, state, s.limits.ToolTokens)
 	return kit, nil
+}
+
+func (d definition) leftOut(server string) string {
+	return fmt.Sprintf("The tool %.80s of the MCP server %s is left out, because %s.", d.name, server, d.problem)
 }
 
 // noteWaiting writes to the journal itself, since a tool set's notices come only when the wait is over.
@@ -140,7 +135,7 @@ type remote struct {
 	servers *Servers
 	server  lease
 	definition
-	state *run.State
+	state *run.State // nil for an external agent
 }
 
 func (r *remote) blocked() bool { return r.verdict().Decision == policy.Deny }
@@ -218,17 +213,11 @@ func failed(outcome run.Outcome, kind, summary, text string) tool.Result {
 	}
 }
 
+const blockedText = "Not run: the user has blocked this tool, or removed its server."
+
 var errChanged = errors.New("the tool has changed")
 
 func (r *remote) run(ctx context.Context, env *tool.Env, arguments json.RawMessage) tool.Result {
-	if r.blocked() {
-		return failed(
-			run.Errored,
-			"blocked",
-			"not run: the tool is blocked",
-			"Not run: the user has blocked this tool, or removed its server.",
-		)
-	}
 	// An approval covers its whole bundle, even a call that was blocked or unknown when it was shown.
 	var approved *run.MCPTarget
 	if grant := r.state.Approved; grant != nil && grant.Kind == run.ApproveToolCalls {
@@ -237,18 +226,38 @@ func (r *remote) run(ctx context.Context, env *tool.Env, arguments json.RawMessa
 			approved = env.Approved.MCP
 		}
 	}
-	limit := r.servers.limits.CallTimeout
-	timed, cancel := context.WithTimeout(ctx, limit)
+	c, reply, failure := r.call(ctx, approved, arguments)
+	if reply == nil {
+		return failure
+	}
+	return readResult(reply, c.masker)
+}
+
+// call gives the server's result, or else says why there is none.
+func (r *remote) call(
+	ctx context.Context,
+	approved *run.MCPTarget,
+	arguments json.RawMessage,
+) (c *connection, reply json.RawMessage, failure tool.Result) {
+	if r.blocked() {
+		return nil, nil, failed(run.Errored, "blocked", "not run: the tool is blocked", blockedText)
+	}
+	timed, cancel := context.WithTimeout(ctx, r.servers.limits.CallTimeout)
 	defer cancel()
 	c, reply, err := r.send(timed, approved, arguments)
 	if errors.Is(err, errExpired) {
 		c, reply, err = r.send(timed, approved, arguments)
 	}
+	if err != nil {
+		return c, nil, r.explainFailure(ctx, c, err, timed.Err() != nil)
+	}
+	return c, reply, tool.Result{}
+}
+
+func (r *remote) explainFailure(ctx context.Context, c *connection, err error, timedOut bool) tool.Result {
 	const unsure = " It may have taken effect."
 	_, lost := errors.AsType[*transport.Error](err)
 	switch {
-	case err == nil:
-		return readResult(reply, c.masker)
 	case errors.Is(err, errChanged):
 		return failed(
 			run.Errored,
@@ -259,12 +268,12 @@ func (r *remote) run(ctx context.Context, env *tool.Env, arguments json.RawMessa
 		)
 	case ctx.Err() != nil:
 		return failed(run.Stopped, "transport_error", "stopped", "The call was stopped."+unsure)
-	case timed.Err() != nil:
+	case timedOut:
 		return failed(
 			run.TimedOut,
 			"transport_error",
 			"timed out",
-			fmt.Sprintf("The server did not answer within %s.%s", limit, unsure),
+			fmt.Sprintf("The server did not answer within %s.%s", r.servers.limits.CallTimeout, unsure),
 		)
 	case c != nil && !lost:
 		return failed(
@@ -296,9 +305,7 @@ func (r *remote) send(
 	if err != nil {
 		return nil, nil, err
 	}
-	tools := *c.tools.Load()
-	i := slices.IndexFunc(tools, func(d definition) bool { return d.name == r.name })
-	if i < 0 || (approved != nil && *approved != r.target(tools[i])) {
+	if d, listed := c.tool(r.name); !listed || (approved != nil && *approved != r.target(d)) {
 		return c, nil, errChanged
 	}
 	reply, err := c.call(ctx, r.name, arguments)
