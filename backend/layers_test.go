@@ -20,6 +20,7 @@ var layers = [][]string{
 	{"api"},
 	{"feature"},
 	{"core", "external/acp", "external/mcp"},
+	{"core/meter"},
 	{"model", "files/checkpoint", "external", "core/tool"},
 	{"core/store", "core/run"},
 	{"files", "model/llm", "model/price"},

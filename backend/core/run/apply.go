@@ -23,6 +23,9 @@ var (
 // inside the transaction that appends the entry, which is what makes an
 // approval resolve once and a cancel win over the next dispatch.
 func (r *Run) Apply(fact Fact, at time.Time) error {
+	if taken, err := r.applyRelay(fact, at); taken {
+		return err
+	}
 	if taken, err := r.applyExternal(fact, at); taken {
 		return err
 	}
@@ -34,7 +37,7 @@ func (r *Run) Apply(fact Fact, at time.Time) error {
 	if r.Source != nil {
 		r.converse(fact)
 	}
-	if f, ok := fact.(Charged); ok {
+	if f, ok := fact.(Charged); ok && !r.Metered() {
 		r.Cost, r.Reserved, r.CostUnknown = f.Charged().RunCost+r.SubagentCost, 0, r.CostUnknown ||
 			f.Charged().CostUnknown
 	}
@@ -115,7 +118,9 @@ func (r *Run) ask(f *ModelStarted) {
 	}
 	r.Model, r.Provider, r.ProviderKind = f.Model, f.Provider, f.ProviderKind
 	r.ModelCallCount, r.ContextWindow = f.Index, f.Window
-	r.Reserved = f.Reserved
+	if !r.Metered() {
+		r.Reserved = f.Reserved
+	}
 }
 
 // RejectedReason is the last error of a run whose approval was rejected.
@@ -168,6 +173,8 @@ func (r *Run) admit(fact Fact) error {
 		allowed, startsSomething = r.Status == Running || r.Status == StatusQueued, true
 	case *Failed:
 		allowed, startsSomething = r.Status == Running || r.Status == StatusQueued, true
+	case *RelayStarted:
+		allowed, startsSomething = r.Status == Running || r.Status == Awaiting, true
 	case *ModelStarted, *Compacting, *ToolStarted, *Finished:
 		allowed, startsSomething = r.Status == Running, true
 	}

@@ -49,7 +49,7 @@ var blanks = func() map[string]reflect.Value {
 		&Checkpointed{}, &FilesChanged{}, &Landed{}, &CallDescribed{}, &Planned{}, &ContextReported{},
 		&Steered{}, &Delivered{}, &Retracted{},
 		&Checked{}, &SubagentChanged{}, &PlanAccepted{}, &ModeChanged{}, &Corrected{}, &GuidanceAdded{},
-		&ContextAdded{}, &Pruned{}, &Hooked{},
+		&ContextAdded{}, &Pruned{}, &Hooked{}, &RelayStarted{}, &RelayEnded{},
 		&PatchStatusChanged{Status: PatchApplied}, &PatchStatusChanged{Status: PatchReverted},
 		&ToolEnded{Outcome: Succeeded}, &ToolEnded{Outcome: Errored},
 		&ToolEnded{Outcome: Stopped}, &ToolEnded{Outcome: TimedOut},

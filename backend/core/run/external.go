@@ -96,7 +96,9 @@ func (r *Run) applyExternal(fact Fact, at time.Time) (taken bool, err error) {
 	case *ModelStarted:
 		r.ask(f)
 	case *ModelCompleted:
-		r.Cost, r.CostUnknown = f.RunCost, f.CostUnknown // the last reply has the whole turn's
+		if !r.Metered() {
+			r.Cost, r.CostUnknown = f.RunCost, f.CostUnknown // the last reply has the whole turn's
+		}
 	case *ContextReported:
 		r.ContextTokens, r.ContextWindow = f.Used, f.Size
 	case *ToolStarted:

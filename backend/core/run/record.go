@@ -37,9 +37,12 @@ type Choice struct {
 	Effort            string `json:"reasoning_effort,omitempty"`
 }
 
+// Named reports whether a provider or a model is named.
+func (c Choice) Named() bool { return c.RequestedProvider != "" || c.RequestedModel != "" }
+
 // Or takes the model, and the effort, from other where c names none.
 func (c Choice) Or(other Choice) Choice {
-	if c.RequestedProvider == "" && c.RequestedModel == "" {
+	if !c.Named() {
 		c.RequestedProvider, c.RequestedModel = other.RequestedProvider, other.RequestedModel
 	}
 	c.Effort = cmp.Or(c.Effort, other.Effort)
@@ -79,7 +82,7 @@ func (o *Origin) ContinueFrom(from Run, runs []Run) {
 	o.ParentID, o.Source = from.ID, cmp.Or(o.Source, from.Source)
 	for _, r := range runs {
 		if first[r.ID] == first[from.ID] {
-			o.PriorCost, o.PriorUnknown = o.PriorCost+r.Cost, o.PriorUnknown || r.CostUnknown
+			o.PriorCost, o.PriorUnknown = o.PriorCost+r.ChargedCost(), o.PriorUnknown || r.CostUnknown
 		}
 	}
 }
@@ -103,11 +106,12 @@ type Run struct {
 	ProviderKind      string     `json:"provider_kind,omitempty"`
 	StepCount         int        `json:"step_count"`
 	ModelCallCount    int        `json:"model_call_count"`
+	RelayCount        int        `json:"relayed_call_count,omitempty" doc:"The calls that an external agent has sent through one of Hecate's providers."`
 	ApprovalCount     int        `json:"approval_count"`
 	ArtifactCount     int        `json:"artifact_count"`
 	Cost              int64      `json:"total_cost_micros_usd"`
 	CostUnknown       bool       `json:"cost_unknown,omitempty" doc:"Some call had no known price, so the total is a lower bound."`
-	Reserved          int64      `json:"reserved_micros_usd,omitempty" doc:"The most that its open request to the model can cost."`
+	Reserved          int64      `json:"reserved_micros_usd,omitempty" doc:"The most that its open requests to the model can cost."`
 	SubagentCost      int64      `json:"subagent_cost_micros_usd,omitempty" doc:"The part of the total that its subagents spent."`
 	Subagents         []string   `json:"subagent_run_ids,omitempty"`
 	SubagentApprovals []Ask      `json:"subagent_approvals,omitempty" doc:"What its subagents are waiting for."`

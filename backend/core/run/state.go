@@ -200,9 +200,11 @@ func (s *State) dropSteer(messageID string) {
 
 func (s *State) applyReply(entry Entry) {
 	if f, ok := entry.Fact.(Charged); ok {
-		s.Cost, s.Reserved = f.Charged().RunCost, 0
+		s.Cost, s.Reserved = max(s.Cost, f.Charged().RunCost), 0 // a metered run's replies carry no cost
 	}
 	switch f := entry.Fact.(type) {
+	case *RelayEnded:
+		s.Cost += f.Cost
 	case *CompactionAsked:
 		s.CompactionAsked = true
 	case *Pruned:

@@ -33,6 +33,9 @@ func (s *Store) Pool(ctx context.Context, runID string) (Pool, error) {
 
 // checkPool is why parallel runs cannot pass their ceiling: it is in the transaction that stores the reservation.
 func (t *tx) checkPool(row *runRow, fact run.Fact) error {
+	if f, ok := fact.(*run.RelayStarted); ok {
+		return t.checkRelay(row, f)
+	}
 	asked, _ := fact.(*run.ModelStarted)
 	if f, ok := fact.(*run.Compacting); ok {
 		asked = (*run.ModelStarted)(f)

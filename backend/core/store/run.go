@@ -149,7 +149,7 @@ func (t *tx) append(row *runRow, facts []run.Fact) error {
 		if err := t.checkPool(row, fact); err != nil {
 			return err
 		}
-		if err := t.insert(row, run.Entry{At: now, Fact: fact}); err != nil {
+		if err := t.insert(row, run.Entry{At: now, Fact: row.WithoutAgentCost(fact)}); err != nil {
 			return err
 		}
 	}
@@ -210,21 +210,8 @@ func (t *tx) save(row *runRow, newStatus bool) error {
 // project keeps the other tables in step with the journal.
 func (t *tx) project(row *runRow, fact run.Fact, now time.Time) (err error) {
 	if f, ok := fact.(run.Charged); ok {
-		if c := f.Charged(); c.Cost > 0 || c.PromptTokens+c.CompletionTokens > 0 {
-			err := t.recordUsage(Spend{
-				Provider:    row.Provider,
-				Model:       row.Model,
-				RequestID:   row.RequestID,
-				TaskID:      row.TaskID,
-				RunID:       row.ID,
-				Amount:      c.Cost,
-				CostUnknown: c.CostUnknown,
-				Usage:       c.Usage,
-				At:          now,
-			})
-			if err != nil {
-				return err
-			}
+		if err := t.recordCharge(row, row.Provider, row.Model, f.Charged(), now); err != nil {
+			return err
 		}
 	}
 	switch f := fact.(type) {
@@ -234,6 +221,8 @@ func (t *tx) project(row *runRow, fact run.Fact, now time.Time) (err error) {
 		if err == nil {
 			err = t.place(row)
 		}
+	case *run.RelayEnded:
+		err = t.recordCharge(row, f.Provider, f.Model, f.Charge(), now)
 	case *run.Prompted:
 		err = t.claimAttachments(row, f.Attachments)
 	case *run.ApprovalRequested:

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"hecate/backend/core/run"
 	"hecate/backend/model/llm"
 	"hecate/backend/platform/fault"
 )
@@ -33,6 +34,24 @@ type Spend struct {
 // RecordUsage adds a call that belongs to no journal.
 func (s *Store) RecordUsage(spend Spend) error {
 	return s.write(Buffered, func(t *tx) error { return t.recordUsage(spend) })
+}
+
+// recordCharge adds a run's call, unless it used nothing.
+func (t *tx) recordCharge(row *runRow, provider, model string, c run.Charge, now time.Time) error {
+	if c.Cost <= 0 && c.PromptTokens+c.CompletionTokens <= 0 {
+		return nil
+	}
+	return t.recordUsage(Spend{
+		Provider:    provider,
+		Model:       model,
+		RequestID:   row.RequestID,
+		TaskID:      row.TaskID,
+		RunID:       row.ID,
+		Amount:      c.Cost,
+		CostUnknown: c.CostUnknown,
+		Usage:       c.Usage,
+		At:          now,
+	})
 }
 
 // recordUsage takes a missing title from the task, and a missing time from the clock.

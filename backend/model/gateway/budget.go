@@ -26,6 +26,7 @@ type budget struct {
 	input      int64 // an estimate
 	maxInput   int64
 	wanted     int  // by the caller; 0 leaves it open
+	thinking   int  // what its thinking takes at least, before any answer
 	needsLimit bool // without a limit, the server keeps generating past a full window
 	price      *price.Price
 	allowance  *int64 // nil without a ceiling
@@ -66,7 +67,7 @@ func (b budget) limitOutput() (outputLimit, error) {
 	}
 	input := max(b.input+b.input/2, b.maxInput) + templateTokens // code takes more tokens than its length suggests
 	affordable := b.price.AffordableOutput(input, *b.allowance)
-	needed := int64(min(output, minUsefulOutput))
+	needed := int64(min(output, b.thinking+minUsefulOutput))
 	if affordable < needed {
 		return outputLimit{}, fault.New(fault.CostCeiling,
 			"The per-task cost ceiling leaves %s, "+

@@ -182,22 +182,7 @@ func (c *call) pause(ctx context.Context, reason string, wait time.Duration) err
 
 // admit plans an attempt that is then to be made. Under a ceiling, one with no price may have to wait, or fail.
 func (c *call) admit(ctx context.Context, route Route) (plan, error) {
-	for {
-		next, err := c.plan(ctx, route)
-		if err != nil || c.Allowance == nil || next.price != nil {
-			return next, err
-		}
-		var wait <-chan struct{}
-		next.trial, wait, err = c.admitUnpriced(next.provider, next.route.Model)
-		if wait == nil {
-			return next, err
-		}
-		select {
-		case <-wait:
-		case <-ctx.Done():
-			return plan{}, ctx.Err()
-		}
-	}
+	return c.admitPlan(ctx, c.Allowance != nil, func() (plan, error) { return c.plan(ctx, route) })
 }
 
 func (c *call) plan(ctx context.Context, route Route) (plan, error) {
@@ -218,10 +203,8 @@ func (c *call) plan(ctx context.Context, route Route) (plan, error) {
 	if c.Allowance != nil || route.localOnly {
 		c.awaitKind(ctx, p, route.Model)
 	}
-	if limit := c.config.MaxPromptTokens; limit > 0 && input > int64(limit) {
-		return plan{}, fault.New(fault.Overflow,
-			"The prompt is about %d tokens, and HECATE_MAX_PROMPT_TOKENS allows %d.", input, limit).
-			Try("Shorten or compact the conversation, or raise the variable.")
+	if err := c.checkPromptSize(input); err != nil {
+		return plan{}, err
 	}
 	next, err := c.planFor(ctx, p, route)
 	if err == nil && route.localOnly && next.route.Kind != Local {
@@ -229,6 +212,15 @@ func (c *call) plan(ctx context.Context, route Route) (plan, error) {
 			Try("Choose that model yourself to use it.")
 	}
 	return next, err
+}
+
+func (g *Gateway) checkPromptSize(input int64) error {
+	if limit := g.config.MaxPromptTokens; limit > 0 && input > int64(limit) {
+		return fault.New(fault.Overflow,
+			"The prompt is about %d tokens, and HECATE_MAX_PROMPT_TOKENS allows %d.", input, limit).
+			Try("Shorten or compact the conversation, or raise the variable.")
+	}
+	return nil
 }
 
 func (c *call) planFor(ctx context.Context, p providerRecord, route Route) (next plan, err error) {
@@ -278,21 +270,8 @@ func (c *call) attempt(ctx context.Context, next plan) (response llm.Response, f
 	}
 	response, used, err := c.send(ctx, client, next)
 	spent = err == nil || used != llm.Usage{}
-	c.recordContact(p, err)
-	failure, _ = errors.AsType[*llm.Error](err)
-	if failure != nil && refusesKey(failure) && p.KeyCommand != "" {
-		c.server(p).commandKey.expire(ctx, endpoint.Key)
-	}
-	err = explain(err, p.Provider, endpoint, next.route.Model)
-	c.server(p).recordOutcome(next.route.Model, next.model.assumedWindow, failure, err)
+	failure, err = c.recordAttempt(ctx, next, endpoint, &response, err)
 	if err == nil {
-		c.refreshCatalog(p)
-		if next.price == nil {
-			c.recordCostReport(p, next.route.Model, response)
-		}
-		if response.Cost == nil {
-			response.Cost = cost(next.price, response.Usage)
-		}
 		if response.Truncated && next.lowered {
 			response.Notice = strings.TrimSpace(
 				response.Notice + " The answer was cut short to stay under the cost ceiling.",
@@ -300,16 +279,50 @@ func (c *call) attempt(ctx context.Context, next plan) (response llm.Response, f
 		}
 		return response, nil, nil
 	}
-	if failure != nil && failure.Status == 0 && failure.Transient {
-		c.pool.renew() // whatever broke this connection has probably broken the others
-	}
-	if spent && c.Allowance != nil && next.price == nil && c.reportsCosts(p, next.route.Model) {
-		c.forgetCostReport(p, next.route.Model) // a call that breaks off reports no cost either
+	if spent && c.Allowance != nil {
+		c.recordBreakOff(next)
 	}
 	if c.Abandoned != nil {
 		c.Abandoned(used, cost(next.price, used))
 	}
 	return llm.Response{}, failure, err
+}
+
+// recordAttempt notes what an attempt has shown of its provider. It prices the response, or explains the error.
+func (g *Gateway) recordAttempt(
+	ctx context.Context,
+	next plan,
+	endpoint *llm.Endpoint,
+	response *llm.Response,
+	err error,
+) (failure *llm.Error, explained error) {
+	p := next.provider
+	g.recordContact(p, err)
+	failure, _ = errors.AsType[*llm.Error](err)
+	if failure != nil && refusesKey(failure) && p.KeyCommand != "" {
+		g.server(p).commandKey.expire(ctx, endpoint.Key)
+	}
+	err = explain(err, p.Provider, endpoint, next.route.Model)
+	g.server(p).recordOutcome(next.route.Model, next.model.assumedWindow, failure, err)
+	if failure != nil && failure.Status == 0 && failure.Transient {
+		g.pool.renew() // whatever broke this connection has probably broken the others
+	}
+	if err != nil {
+		return failure, err
+	}
+	g.refreshCatalog(p)
+	if next.price == nil {
+		g.recordCostReport(p, next.route.Model, *response)
+	}
+	if response.Cost == nil {
+		response.Cost = cost(next.price, response.Usage)
+	}
+	return nil, nil
+}
+
+// lostInSleep is false for a server on this machine, which sleeps with it, so that its connection survives.
+func (p providerRecord) lostInSleep() bool {
+	return p.builtIn == nil && (p.Kind != Local || !onThisMachine(parseURL(p.BaseURL).Hostname()))
 }
 
 // send also estimates the usage of a request that failed partway.
@@ -320,8 +333,7 @@ func (c *call) send(ctx context.Context, client llm.Model, next plan) (_ llm.Res
 	request.Effort = next.route.Effort
 	request.Window = next.model.ContextLength
 	request.TextOnly = c.textOnly || (c.images && next.model.Images == noSupport)
-	// A server on this machine sleeps with it, so its connection survives.
-	if p.builtIn == nil && (p.Kind != Local || !onThisMachine(parseURL(p.BaseURL).Hostname())) {
+	if p.lostInSleep() {
 		var stop func()
 		ctx, stop = c.pool.untilWake(ctx)
 		defer stop()

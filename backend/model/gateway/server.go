@@ -13,6 +13,7 @@ import (
 type serverState struct {
 	quirks     llm.Quirks
 	commandKey *commandKey
+	prompts    llm.CountedPrompts
 
 	mu          sync.Mutex
 	models      []llm.ModelInfo // from the last listing that worked

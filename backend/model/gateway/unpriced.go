@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 
@@ -32,6 +33,31 @@ func (g *Gateway) reportsCosts(p providerRecord, model string) bool {
 	return report.Reported
 }
 
+// admitPlan returns a plan that may go ahead. If it has to wait for another call's trial, it plans again.
+func (g *Gateway) admitPlan(ctx context.Context, hasCeiling bool, makePlan func() (plan, error)) (plan, error) {
+	for {
+		next, err := makePlan()
+		if err != nil || !hasCeiling || next.price != nil {
+			return next, err
+		}
+		var wait <-chan struct{}
+		next.trial, wait, err = g.admitUnpriced(next.provider, next.route.Model)
+		if wait == nil {
+			return next, err
+		}
+		select {
+		case <-wait:
+		case <-ctx.Done():
+			return plan{}, ctx.Err()
+		}
+	}
+}
+
+func priceNeeded(p providerRecord, model string) error {
+	return fault.New(fault.PriceNeeded, "%w", &Unpriced{p.ID, model, p.Name}).
+		Try("Set its price in Settings or with `hecate prices set`, then resume.")
+}
+
 // admitUnpriced lets a call with no price go ahead under a ceiling, perhaps as the trial, which endTrial must
 // end. While another call is the trial it returns a channel instead, after which the caller is to ask again.
 func (g *Gateway) admitUnpriced(p providerRecord, model string) (trial bool, wait <-chan struct{}, err error) {
@@ -47,8 +73,7 @@ func (g *Gateway) admitUnpriced(p providerRecord, model string) (trial bool, wai
 	// A failed trial counts for all of the provider's models, or each new name would get a call.
 	unreported := func(r costReport) bool { return r.Generation == p.Generation && !r.Reported }
 	if len(g.costReports.IDs(unreported)) > 0 {
-		return false, nil, fault.New(fault.PriceNeeded, "%w", &Unpriced{p.ID, model, p.Name}).
-			Try("Set its price in Settings or with `hecate prices set`, then resume.")
+		return false, nil, priceNeeded(p, model)
 	}
 	// The trial is stored as failed before it is sent, in case Hecate dies during it.
 	if err := g.costReports.Put(modelKey(p.Generation, model), costReport{p.Generation, model, false}); err != nil {
@@ -80,6 +105,13 @@ func (g *Gateway) recordCostReport(p providerRecord, model string, response llm.
 	}
 	if err := g.costReports.Put(key, report); err != nil {
 		slog.Warn("whether a provider reports costs could not be recorded", "provider", p.ID, "error", err)
+	}
+}
+
+// recordBreakOff is for a call under a ceiling that used tokens and broke off, and so reported no cost.
+func (g *Gateway) recordBreakOff(broken plan) {
+	if broken.price == nil && g.reportsCosts(broken.provider, broken.route.Model) {
+		g.forgetCostReport(broken.provider, broken.route.Model)
 	}
 }
 

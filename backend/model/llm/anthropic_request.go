@@ -172,8 +172,10 @@ func closeAnthropic(e *encoding, r *Request, q requestQuirks) [][]byte {
 // thinkingBudgets stand in for effort on models that have no adaptive thinking.
 var thinkingBudgets = map[string]int{"low": 2048, "medium": 8192, "high": 16384, "xhigh": 24576, "max": 32768}
 
+// leastBudget is the smallest thinking budget that Anthropic takes.
+const leastBudget = 1024
+
 func (o *anthropicOptions) think(r *Request, q requestQuirks) {
-	const leastBudget = 1024
 	effort := q.effort(r)
 	if effort == "minimal" {
 		effort = "low"

@@ -144,7 +144,7 @@ func closeChat(e *encoding, r *Request, q requestQuirks) [][]byte {
 	if o.Stream && !q.has(noUsageOption) {
 		o.StreamOptions = json.RawMessage(`{"include_usage":true}`)
 	}
-	if (e.vendor == "openai" || e.vendor == "azure") != q.has(otherLimitName) {
+	if q.wantsCompletionLimit(e.vendor) {
 		o.MaxTokens, o.MaxCompletion = 0, o.MaxTokens
 	}
 	if choice := r.choice(); choice.Name != "" {

@@ -24,6 +24,8 @@ const (
 	Responses       Protocol = "openai_responses"
 	Anthropic       Protocol = "anthropic"
 	Ollama          Protocol = "ollama"
+	// Gemini is only relayed. Hecate's own calls to Google use Chat Completions.
+	Gemini Protocol = "gemini"
 )
 
 // codec is one protocol's wire format.
@@ -71,7 +73,7 @@ var codecs = map[Protocol]codec{
 	},
 }
 
-// KeyStyle says in which header the key goes. It matters only for Anthropic's protocol.
+// KeyStyle says in which header the key goes. It matters only for Anthropic's protocol and Gemini's.
 type KeyStyle int
 
 const (
@@ -140,7 +142,7 @@ const lingerLimit = 50 * time.Millisecond
 func (e *Endpoint) address(model string, q requestQuirks) string {
 	switch {
 	case e.isVertexClaude():
-		return e.vertexAddress(model, q)
+		return e.vertexAddress(model, !q.has(noStream))
 	case e.Protocol == Ollama:
 		return e.root() + codecs[Ollama].path
 	}
@@ -154,6 +156,20 @@ func (e *Endpoint) send(
 	body [][]byte,
 	reply *replyBuilder,
 ) error {
+	return e.receive(ctx, reply, codecs[e.protocol()].read, request.Estimate(),
+		func(ctx context.Context, read func(io.Reader) error) error {
+			return e.roundTrip(ctx, address, body, read)
+		})
+}
+
+// receive reads the answer that roundTrip fetches into reply, and gives up on a server that stays silent.
+func (e *Endpoint) receive(
+	ctx context.Context,
+	reply *replyBuilder,
+	readEvent func(*replyBuilder, []byte) error,
+	promptEstimate int64,
+	roundTrip func(ctx context.Context, read func(io.Reader) error) error,
+) error {
 	watched, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	timeout := func() time.Duration {
@@ -166,11 +182,10 @@ func (e *Endpoint) send(
 	idleTimer := time.AfterFunc(timeout(), func() { cancel(errSilent) })
 	defer idleTimer.Stop()
 
-	codec := codecs[e.protocol()]
 	accepted := false
-	err := e.roundTrip(watched, address, body, func(answer io.Reader) error {
+	err := roundTrip(watched, func(answer io.Reader) error {
 		accepted = true
-		if err := reply.read(progress{answer, func() { idleTimer.Reset(timeout()) }}, codec.read); err != nil {
+		if err := reply.read(progress{answer, func() { idleTimer.Reset(timeout()) }}, readEvent); err != nil {
 			return err
 		}
 		idleTimer.Reset(lingerLimit)
@@ -188,7 +203,7 @@ func (e *Endpoint) send(
 	}
 	// An overloaded server may accept a request and then turn it down in the stream, or hang up. That costs nothing.
 	if failure, ok := errors.AsType[*Error](err); ok && (reply.begun || (reply.working && failure.Transient)) {
-		failure.Partial = reply.finalUsage(request)
+		failure.Partial = reply.finalUsage(promptEstimate)
 		failure.Partial.Estimated = true
 	}
 	return err
@@ -207,10 +222,29 @@ func (p progress) Read(buffer []byte) (int, error) {
 
 // roundTrip sends a POST with pieces as its body, or a GET if there are none, and passes the response to read.
 func (e *Endpoint) roundTrip(ctx context.Context, address string, pieces [][]byte, read func(io.Reader) error) error {
+	response, err := e.do(ctx, address, http.Header{}, pieces)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode/100 != 2 {
+		return errorFromResponse(response)
+	}
+	return read(response.Body)
+}
+
+// do adds the endpoint's own headers to header, and sends the request.
+func (e *Endpoint) do(
+	ctx context.Context,
+	address string,
+	header http.Header,
+	pieces [][]byte,
+) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return &Error{Message: err.Error()}
+		return nil, &Error{Message: err.Error()}
 	}
+	request.Header = header
 	if pieces != nil {
 		request.Method = http.MethodPost
 		for _, piece := range pieces {
@@ -227,25 +261,23 @@ func (e *Endpoint) roundTrip(ctx context.Context, address string, pieces [][]byt
 	client.CheckRedirect = stayOnServer
 	response, err := client.Do(request)
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		return &Error{Message: wrapped.Err.Error(), Unreachable: true, Transient: true}
-	} else if err != nil {
-		return err
+		return nil, &Error{Message: wrapped.Err.Error(), Unreachable: true, Transient: true}
 	}
-	defer response.Body.Close()
-	if response.StatusCode/100 != 2 {
-		return errorFromResponse(response)
-	}
-	return read(response.Body)
+	return response, err
 }
 
+// keyHeaders has the protocols that take the key in a header of their own.
+var keyHeaders = map[Protocol]string{Anthropic: "X-Api-Key", Gemini: "X-Goog-Api-Key"}
+
 func (e *Endpoint) setHeaders(header http.Header) {
-	if e.Protocol == Anthropic {
+	if e.Protocol == Anthropic && header.Get("Anthropic-Version") == "" {
 		header.Set("Anthropic-Version", "2023-06-01")
 	}
-	if e.Key != "" && e.Protocol == Anthropic && e.KeyStyle != BearerKey {
-		header.Set("X-Api-Key", e.Key)
+	keyHeader := keyHeaders[e.Protocol]
+	if e.Key != "" && keyHeader != "" && e.KeyStyle != BearerKey {
+		header.Set(keyHeader, e.Key)
 	}
-	if e.Key != "" && (e.Protocol != Anthropic || e.KeyStyle != ProtocolKey) {
+	if e.Key != "" && (keyHeader == "" || e.KeyStyle != ProtocolKey) {
 		header.Set("Authorization", "Bearer "+e.Key)
 	}
 	for name, value := range e.Headers {

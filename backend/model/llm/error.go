@@ -27,8 +27,9 @@ type Error struct {
 	// Partial estimates the usage of an attempt that failed after the server had accepted it.
 	Partial Usage
 
-	labels string // the type, code and parameter that came with the message
-	silent bool   // the server took the request and sent nothing, not even a status
+	labels    string // the type, code and parameter that came with the message
+	silent    bool   // the server took the request and sent nothing, not even a status
+	malformed bool   // an event could not be decoded
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -38,6 +39,12 @@ func (e *Error) Answered() bool { return !e.Unreachable && !e.silent }
 
 func transientError(format string, args ...any) *Error {
 	return &Error{Message: fmt.Sprintf(format, args...), Transient: true}
+}
+
+func malformedJSON(err error) *Error {
+	failure := transientError("it sent malformed JSON (%v)", err)
+	failure.malformed = true
+	return failure
 }
 
 // wireError reads an error that is given as an object or as a bare string.
@@ -71,8 +78,10 @@ func (w *wireError) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+const maxErrorBytes = 64 << 10
+
 func errorFromResponse(response *http.Response) *Error {
-	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBytes))
 	var envelope struct{ Error, Message, Detail wireError }
 	var listed []struct{ Error wireError } // Gemini wraps its envelope in an array
 	if json.Unmarshal(body, &envelope) != nil && json.Unmarshal(body, &listed) == nil && len(listed) > 0 {

@@ -57,6 +57,11 @@ const (
 
 func (q requestQuirks) has(flag quirkFlags) bool { return q.flags&flag != 0 }
 
+// wantsCompletionLimit reports whether Chat Completions' output limit is max_completion_tokens, not max_tokens.
+func (q requestQuirks) wantsCompletionLimit(vendor string) bool {
+	return (vendor == "openai" || vendor == "azure") != q.has(otherLimitName)
+}
+
 // vendorFlags are known in advance, which saves a refused request.
 var vendorFlags = map[string]quirkFlags{
 	"openai":   noReasoning | noExtra,

@@ -166,7 +166,7 @@ func readValues(stream io.Reader, handle func(name string, data []byte) bool) er
 
 func decode(data []byte, into any) error {
 	if err := json.Unmarshal(data, into); err != nil {
-		return transientError("it sent malformed JSON (%v)", err)
+		return malformedJSON(err)
 	}
 	return nil
 }
@@ -175,7 +175,7 @@ func decode(data []byte, into any) error {
 func decodeLoosely(data []byte, into any) error {
 	err := json.Unmarshal(data, into)
 	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !mistyped {
-		return transientError("it sent malformed JSON (%v)", err)
+		return malformedJSON(err)
 	}
 	return nil
 }
@@ -209,7 +209,7 @@ func (rb *replyBuilder) response(request *Request, protocol Protocol) Response {
 	}
 	r := Response{
 		Message:      Message{Role: Assistant, Content: rb.content.String(), Reasoning: rb.reasoning.String()},
-		Usage:        rb.finalUsage(request),
+		Usage:        rb.finalUsage(request.Estimate()),
 		Cost:         rb.usage.microUSD(),
 		Truncated:    rb.truncated,
 		Filtered:     rb.filtered,

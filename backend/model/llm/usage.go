@@ -99,14 +99,14 @@ func (u *wireUsage) microUSD() *int64 {
 }
 
 // finalUsage returns the server's counts, with an estimate for any that it did not report.
-func (rb *replyBuilder) finalUsage(request *Request) Usage {
+func (rb *replyBuilder) finalUsage(promptEstimate int64) Usage {
 	usage := rb.usage.toUsage()
 	size := rb.content.Len() + rb.reasoning.Len()
 	for _, call := range rb.calls {
 		size += len(call.name) + len(call.arguments)
 	}
 	if usage.PromptTokens == 0 {
-		usage.PromptTokens = request.Estimate()
+		usage.PromptTokens = promptEstimate
 		usage.Estimated = true
 	}
 	complete := rb.finished || rb.done
