@@ -17,6 +17,7 @@ import (
 	"hecate/backend/core"
 	"hecate/backend/feature/chat"
 	"hecate/backend/feature/desktop"
+	"hecate/backend/feature/handover"
 	"hecate/backend/feature/project"
 	"hecate/backend/feature/race"
 	"hecate/backend/feature/schedule"
@@ -41,6 +42,7 @@ type Runtime struct {
 	Scheduler *schedule.Scheduler
 	Tracer    *trace.Tracer
 	Chats     *chat.Chats
+	Handovers *handover.Handovers
 	Projects  *project.Projects
 	Desktop   *desktop.Desktop
 	Races     *race.Races
@@ -83,6 +85,7 @@ func (a *API) registerOperations() {
 
 	a.taskRoutes()
 	a.runRoutes()
+	a.handoverRoutes()
 	a.journalRoutes()
 	a.patchRoutes()
 	a.changesRoutes()

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"hecate/backend/core/engine"
 	"hecate/backend/core/run"
@@ -116,7 +117,7 @@ func (a *API) runRoutes() {
 		route:   "POST " + runPath + "/cancel",
 		id:      "cancelRun",
 		object:  "task_run",
-		summary: "Stop a run; harmless once it has ended",
+		summary: "Stop a run, or its wait for a usage limit; otherwise harmless once it has ended",
 	}, func(ctx context.Context, r run.Run, in *runWith[*Reason]) (run.Run, error) {
 		r, err := a.Engine.Cancel(r.ID, cmp.Or(in.Body, &Reason{}).Reason)
 		a.Changes.ObserveChecks(ctx, &r)
@@ -126,9 +127,12 @@ func (a *API) runRoutes() {
 		route:   "POST " + runPath + "/recover",
 		id:      "recoverRun",
 		object:  "task_run",
-		summary: "Go on with a run whose process has gone; harmless for any other",
+		summary: "Go on with a run whose process has gone, or whose wait for a usage limit is over; harmless for any other",
 	}, func(ctx context.Context, r run.Run, _ *RunRef) (run.Run, error) {
 		if err := a.Engine.Recover(ctx, r.ID); err != nil {
+			return r, err
+		}
+		if err := a.Handovers.GoOnIfDue(ctx, r, time.Now()); err != nil {
 			return r, err
 		}
 		return a.currentRun(ctx, r.ID)

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"errors"
 	"log/slog"
 	"path/filepath"
 	"time"
@@ -15,13 +16,15 @@ func waiterLock(env *config.Env) *flock.Flock {
 	return flock.New(filepath.Join(env.RunDir(), "resident"))
 }
 
-// startBackgroundWork recovers the runs that an earlier owner left, and fires schedules until stop is called.
+// startBackgroundWork recovers the runs that an earlier owner left. Until stop is called, it fires
+// schedules and ends waits for usage limits.
 func (h *Host) startBackgroundWork() (stop func() error, err error) {
 	if err := h.API.Engine.Recover(h.requests); err != nil {
 		return nil, err
 	}
 	h.API.Races.Recover()
-	return h.API.Scheduler.Start(), nil
+	stopSchedules, stopWaits := h.API.Scheduler.Start(), h.API.Handovers.Start()
+	return func() error { return errors.Join(stopSchedules(), stopWaits()) }, nil
 }
 
 const waiterPoll = 500 * time.Millisecond

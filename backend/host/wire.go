@@ -7,6 +7,7 @@ import (
 	"hecate/backend/core/store"
 	"hecate/backend/feature/chat"
 	"hecate/backend/feature/desktop"
+	"hecate/backend/feature/handover"
 	"hecate/backend/feature/project"
 	"hecate/backend/feature/race"
 	"hecate/backend/feature/sample"
@@ -39,6 +40,7 @@ func (h *Host) wire(env *config.Env, shutdown func()) (r api.Runtime, err error)
 	}
 	r.Chats = chat.New(r.Core)
 	h.onClose(r.Chats.Close)
+	r.Handovers = handover.New(r.Core, r.Chats)
 	r.Projects = project.New(records, r.Core, r.Chats)
 	r.Scheduler = schedule.New(r.Core, r.Chats)
 	r.Races = race.New(r.Core)

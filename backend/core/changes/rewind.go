@@ -119,6 +119,9 @@ func (c *Changes) rewind(
 	if t.from != nil && r.Kind.KeepsOwnHistory() {
 		return done, run.ErrOwnHistory
 	}
+	if t.from != nil && t.from.Handovers != h.Latest().Handovers {
+		return done, run.ErrHandedOver
+	}
 	done.Reversal = checkpoint.NoReversal()
 	if !caution.Preview {
 		if h.Task.Status.Live() {

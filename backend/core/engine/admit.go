@@ -47,6 +47,8 @@ type Request struct {
 	End run.Fact
 	// Save stores the run together with records of the caller's. By default it is stored alone.
 	Save func(run.Origin, []run.Fact) (run.Run, error)
+
+	handover []run.Fact // come before the prompt
 }
 
 // Admit is the one way in which a run starts: it checks the request, stores the run, and queues it
@@ -221,6 +223,9 @@ func (e *Engine) openConversation(ctx context.Context, request Request, origin *
 	}
 	facts := []run.Fact{&run.Resumed{FromRunID: from.ID, FromSequence: origin.ParentSequence,
 		Reason: run.Clip(request.Reason, maxNoteBytes), ModelCallIndex: request.Index, PriorCost: origin.PriorCost}}
+	if request.handover != nil { // the brief has what was undelivered
+		facts, undelivered = slices.Concat(facts, undelivered, request.handover), nil
+	}
 	if request.End == nil && !request.CheckOnly { // otherwise no model reads this run, and the next one is told
 		facts = append(facts, notice...)
 	}
@@ -243,6 +248,8 @@ func newOrigin(task run.Task, choice run.Choice, cause Cause) run.Origin {
 		RequestID:       cause.RequestID,
 		TraceID:         cause.TraceID,
 		ParentSpanID:    cause.SpanID,
+		QuotaWaits:      cause.QuotaWaits,
+		AutoHandover:    cause.AutoHandover,
 	}
 	if origin.TraceID == "" { // no request asked for it
 		var random [16]byte

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"sync"
+	"time"
 
 	"hecate/backend/core/agent"
 	"hecate/backend/core/folder"
@@ -102,7 +103,8 @@ func (e *Engine) work(ctx context.Context, runID string, a *worker) {
 // being cancelled is being handed over, and stays as it is for the next owner.
 func (e *Engine) failRun(runID string, cause error, interrupted bool) {
 	e.parts.Sandboxes.End(runID)
-	problem := fault.Of(cause)
+	problem, now, settings := fault.Of(cause), time.Now().UTC(), e.parts.Config.Settings()
+	task, known := e.taskOf(runID)
 	_, err := e.store.AppendFunc(runID, store.Flushed, func(r run.Run, _ *run.Approval) []run.Fact {
 		switch {
 		case r.Stopping:
@@ -110,18 +112,29 @@ func (e *Engine) failRun(runID string, cause error, interrupted bool) {
 		case interrupted || (r.Status != run.Running && r.Status != run.StatusQueued):
 			return nil
 		}
-		return []run.Fact{
-			&run.Failed{
-				Code:           problem.Kind,
-				Message:        problem.Message,
-				Remedy:         problem.Remedy,
-				ModelCallCount: r.ModelCallCount,
-			},
+		failed := &run.Failed{
+			Code:           problem.Kind,
+			Message:        problem.Message,
+			Remedy:         problem.Remedy,
+			ModelCallCount: r.ModelCallCount,
+			Quota:          quotaOf(r, problem, now),
 		}
+		if failed.Quota == nil || !known {
+			return []run.Fact{failed}
+		}
+		return append([]run.Fact{failed}, afterQuota(task, r, *failed.Quota, settings, now)...)
 	})
 	if err != nil && !fault.Is(err, fault.NotFound) {
 		slog.Error("a run's end could not be saved", "run", runID, "cause", cause, "error", err)
 	}
+}
+
+func (e *Engine) taskOf(runID string) (task run.Task, found bool) {
+	r, err := e.store.Run(context.Background(), runID)
+	if err == nil {
+		task, err = e.store.Task(context.Background(), r.TaskID)
+	}
+	return task, err == nil
 }
 
 func (e *Engine) execute(ctx context.Context, runID string, w *worker) (err error) {

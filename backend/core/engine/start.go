@@ -14,6 +14,9 @@ import (
 type Cause struct {
 	RequestID, TraceID, SpanID string
 	ScheduleID, OccurrenceID   string
+	// QuotaWaits and AutoHandover mark a run that follows a usage limit unasked. They are as in run.Origin.
+	QuotaWaits   int
+	AutoHandover bool
 }
 
 // Overrides are what may change when a conversation goes on.

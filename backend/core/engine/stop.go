@@ -68,6 +68,8 @@ func (e *Engine) stop(runID string, request *run.CancelRequested) (run.Run, erro
 		switch {
 		case len(r.OpenApprovals) > 0: // an external agent's questions die with its process
 			return append([]run.Fact{request}, r.WithdrawalFacts(request.By)...)
+		case r.WaitsForQuota() && request.By == byOperator:
+			return []run.Fact{&run.QuotaWaitEnded{}}
 		case r.Status.Ended() || r.Stopping || (r.BlockingApproval() != "" && request.By == byShutdown):
 			return nil // a question can wait for the next start: it spends nothing
 		case pending != nil:

@@ -34,6 +34,7 @@ func (r *Run) Apply(fact Fact, at time.Time) error {
 	}
 	r.UpdatedAt = at
 	r.count(fact)
+	r.applyQuota(fact)
 	if r.Source != nil {
 		r.converse(fact)
 	}
@@ -140,6 +141,11 @@ func (r *Run) admit(fact Fact) error {
 		*Landed,
 		*SubagentChanged,
 		*Noticed:
+		return nil
+	case *QuotaWaitStarted, *QuotaWaitEnded:
+		if r.Quota == nil {
+			return ErrNoQuotaFailure
+		}
 		return nil
 	case *Created:
 		allowed = r.Status == ""

@@ -50,6 +50,7 @@ var blanks = func() map[string]reflect.Value {
 		&Steered{}, &Delivered{}, &Retracted{},
 		&Checked{}, &SubagentChanged{}, &PlanAccepted{}, &ModeChanged{}, &Corrected{}, &GuidanceAdded{},
 		&ContextAdded{}, &Pruned{}, &Hooked{}, &RelayStarted{}, &RelayEnded{},
+		&HandedOver{}, &QuotaWaitStarted{}, &QuotaWaitEnded{},
 		&PatchStatusChanged{Status: PatchApplied}, &PatchStatusChanged{Status: PatchReverted},
 		&ToolEnded{Outcome: Succeeded}, &ToolEnded{Outcome: Errored},
 		&ToolEnded{Outcome: Stopped}, &ToolEnded{Outcome: TimedOut},

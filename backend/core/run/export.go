@@ -75,6 +75,9 @@ func (t Transcript) markdown(item Item) string {
 			)
 		}
 	}
+	if item.Handover != nil && item.Handover.Brief != "" {
+		return item.Text + fenced("markdown", item.Handover.Brief)
+	}
 	return item.Text
 }
 

@@ -75,6 +75,7 @@ type Failed struct {
 	Retriable      bool           `json:"retriable"`
 	ModelCallCount int            `json:"model_call_count"`
 	Unpriced       *UnpricedModel `json:"unpriced_model,omitempty"`
+	Quota          *Quota         `json:"quota,omitempty"`
 }
 
 // UnpricedModel is the model whose price a run needs before it can go on under its ceiling.
@@ -103,6 +104,7 @@ type ContextAssembled struct {
 type Prompted struct {
 	// Runtime marks a nudge that Hecate wrote so that a resumed run can go on.
 	Runtime     bool         `json:"by_runtime,omitempty"`
+	Brief       bool         `json:"brief,omitempty"`      // of the handover before it
 	MessageID   string       `json:"message_id,omitempty"` // in a chat
 	Text        string       `json:"-"`
 	Attachments []Attachment `json:"attachments,omitempty"`

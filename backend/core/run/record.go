@@ -73,6 +73,9 @@ type Origin struct {
 	Delegation      *Delegation `json:"delegation,omitempty" doc:"Set on a subagent's run."`
 	CheckOnly       bool        `json:"check_only,omitempty" doc:"It runs the task's check again, and calls no model."`
 	PriorPrompts    int         `json:"prior_prompt_count,omitempty" doc:"In a chat, how many of the user's messages the run inherits."`
+	Handovers       int         `json:"handover_count,omitempty" doc:"How many times its task or chat has gone to an agent that got only a brief."`
+	AutoHandover    bool        `json:"automatic_handover,omitempty" doc:"The setting for usage limits started it, with another agent."`
+	QuotaWaits      int         `json:"quota_wait_count,omitempty" doc:"How many waits in a row for a usage limit have led to it."`
 }
 
 // ContinueFrom makes the run go on from one of its task's runs, or its chat's. It takes
@@ -131,6 +134,7 @@ type Run struct {
 	Remedy            string     `json:"operator_action,omitempty"`
 
 	Unpriced *UnpricedModel `json:"unpriced_model,omitempty" doc:"Set if it failed with price_needed."`
+	Quota    *Quota         `json:"quota,omitempty" doc:"Set if an external agent failed with agent_quota or provider_rate_limited."`
 
 	CreatedAt  time.Time `json:"created_at"`
 	UpdatedAt  time.Time `json:"updated_at"`

@@ -143,6 +143,8 @@ func (s *State) Apply(entry Entry) {
 		s.addContext(f)
 	case *Prompted:
 		s.prompt(f)
+	case *HandedOver:
+		s.handOver(f)
 	case *Steered:
 		s.Steers = append(s.Steers, Steer(*f))
 	case *Delivered:
@@ -181,6 +183,9 @@ func (s *State) prompt(f *Prompted) {
 	s.say(f.Message())
 	s.CheckState.Last, s.CheckState.Fresh = nil, false
 	s.Bundle, s.Answer, s.Repeats = nil, nil, 0
+	if f.Brief { // so that a compaction keeps it
+		s.FirstPrompt = f.Text
+	}
 	if !f.Runtime {
 		s.FirstPrompt, s.LatestPrompt = cmp.Or(s.FirstPrompt, f.Text), f.Text
 		s.NewPrompt = NewPrompt{Place: len(s.Messages), Text: f.Text}

@@ -116,13 +116,14 @@ type TaskState struct {
 	PendingApprovals int       `json:"pending_approval_count"`
 	LastError        string    `json:"last_error,omitempty"`
 	StoppedBy        string    `json:"stopped_by,omitempty"`
+	ResumeAt         time.Time `json:"resume_at,omitzero" required:"false" doc:"Set while it waits for an agent's usage limit."`
 	UpdatedAt        time.Time `json:"updated_at"`
 }
 
 // TaskState is what the run says about its task.
 func (r Run) TaskState() TaskState {
 	standing := TaskState{Status: r.Status, LatestRunID: r.ID, LatestModel: r.Model, LatestProvider: r.Provider,
-		LastError: r.LastError, StoppedBy: r.StoppedBy, UpdatedAt: r.UpdatedAt}
+		LastError: r.LastError, StoppedBy: r.StoppedBy, ResumeAt: r.ResumeAt(), UpdatedAt: r.UpdatedAt}
 	if r.PendingApproval != "" {
 		standing.PendingApprovals = max(1, len(r.OpenApprovals))
 	}

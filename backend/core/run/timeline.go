@@ -28,6 +28,7 @@ type Item struct {
 	Call     *CallItem     `json:"call,omitempty"`
 	Approval *ApprovalItem `json:"approval,omitempty"`
 	End      *EndItem      `json:"end,omitempty"`
+	Handover *HandoverItem `json:"handover,omitempty" doc:"On the notice that another agent or model takes over."`
 	Plan     []PlanStep    `json:"plan,omitempty" doc:"On the notice that holds the agent's plan."`
 	Files    *StepFiles    `json:"changed_files,omitempty" doc:"What a call really changed, or the files that a notice is about."`
 }

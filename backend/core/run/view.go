@@ -23,6 +23,7 @@ type View struct {
 	approvals map[string]*node
 	overtaken bool // a message was delivered between two attempts at thinking
 	thinking  *node
+	handover  *node // the latest
 	tools     []string
 	own       ownFacts
 }
@@ -36,12 +37,13 @@ type ownFacts struct {
 // a kind is a step that the timeline leaves out.
 type node struct {
 	Item
-	ended   time.Time
-	work    *work
-	asked   *ApprovalRequested
-	resumed *ToolsResumed
-	source  ModelCallRef // of the bundle that an approval or a resumption is about
-	saw     seen
+	ended    time.Time
+	work     *work
+	asked    *ApprovalRequested
+	resumed  *ToolsResumed
+	source   ModelCallRef // of the bundle that an approval or a resumption is about
+	saw      seen
+	withheld bool // a hook kept this prompt from the model
 }
 
 // seen is what a model call was sent.
@@ -86,6 +88,7 @@ func (v *View) Apply(entry Entry) {
 	v.applyWork(entry)
 	v.applyFiles(entry)
 	v.applyExternal(entry)
+	v.applyHandover(entry)
 }
 
 func (v *View) add(entry Entry, kind, text string) *node {
@@ -122,9 +125,11 @@ func (v *View) applyRun(entry Entry) {
 	case *GitSummary:
 		v.own.git = &entry
 	case *Prompted:
-		if f.Runtime {
+		switch {
+		case f.Brief: // its handover's item holds it
+		case f.Runtime:
 			v.add(entry, "notice", "Hecate told the model: "+f.Text)
-		} else {
+		default:
 			n := v.add(entry, "prompt", f.Text)
 			n.MessageID, n.Attachments = f.MessageID, f.Attachments
 		}

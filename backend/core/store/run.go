@@ -49,6 +49,9 @@ func (t *tx) startRun(origin run.Origin, budget int64, facts []run.Fact) (none r
 		return none, fault.New(fault.Conflict, "A subagent runs once, for the agent that started it.").
 			Try("Continue the task that it belongs to.")
 	}
+	if err := t.followLatest(&row, task, facts); err != nil {
+		return none, err
+	}
 	row.Pool, row.Delegation = task.Pool, task.Delegation
 	for _, fact := range facts {
 		if accepted, ok := fact.(*run.PlanAccepted); ok { // before the chat's latest run is this unsaved one
@@ -152,6 +155,11 @@ func (t *tx) append(row *runRow, facts []run.Fact) error {
 		if err := t.insert(row, run.Entry{At: now, Fact: row.WithoutAgentCost(fact)}); err != nil {
 			return err
 		}
+	}
+	if row.WaitsForQuota() != before.WaitsForQuota() {
+		t.touch(TopicQuotaWaits)
+		t.touch(TopicTasks)
+		t.touch(TopicChats)
 	}
 	if err := t.save(row, row.Status != before.Status); err != nil {
 		return err

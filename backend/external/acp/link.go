@@ -250,6 +250,9 @@ func (l *link) explain(err error) error {
 	if answer.Code == authRequiredCode {
 		return failure(AuthRequired, "%s needs you to sign in: %w.", name, said).Try("%s", l.agent.loginRemedy())
 	}
+	if limit := l.quotaError(answer, said); limit != nil {
+		return limit
+	}
 	return failure(
 		AgentFailed,
 		"%s reported an error: %w.",

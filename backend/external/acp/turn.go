@@ -84,6 +84,9 @@ func (a *Adapters) Execute(ctx context.Context, attempt agent.Attempt) error {
 	defer done()
 	stop, err := t.runPrompt(ctx, s, prompts)
 	done()
+	if err == nil {
+		err = t.quotaInAnswer()
+	}
 	if err == nil && ctx.Err() == nil && !slices.Contains(unfinished, stop) {
 		err = a.runner.Verify(ctx, attempt)
 	}

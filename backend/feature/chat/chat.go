@@ -148,7 +148,7 @@ func (c *Chats) Create(ctx context.Context, n NewSession) (id string, err error)
 // Cancel stops the chat's turn, if it has one, and returns once its processes are gone.
 func (c *Chats) Cancel(ctx context.Context, id string) error {
 	chat, err := c.store.Chat(ctx, id)
-	if err == nil && chat.Latest.Status.Live() {
+	if err == nil && (chat.Latest.Status.Live() || chat.Latest.WaitsForQuota()) {
 		_, err = c.core.Engine.Cancel(chat.Latest.ID, "")
 	}
 	return err
@@ -161,7 +161,7 @@ func (c *Chats) CloseSession(ctx context.Context, id string) error {
 		return err
 	}
 	defer unlock()
-	if chat.Latest.Status.Live() {
+	if chat.Latest.Status.Live() || chat.Latest.WaitsForQuota() {
 		chat.Latest, err = c.core.Engine.Cancel(chat.Latest.ID, "the chat was closed")
 	}
 	c.endProcesses(chat)

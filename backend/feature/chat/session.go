@@ -32,6 +32,7 @@ type SessionSummary struct {
 	TaskID          string     `json:"task_id,omitempty"`
 	LatestRunID     string     `json:"latest_run_id,omitempty"`
 	PendingApproval string     `json:"pending_approval_id,omitempty"`
+	ResumeAt        time.Time  `json:"resume_at,omitzero" required:"false" doc:"Set while it waits for an agent's usage limit."`
 	MessageCount    int        `json:"message_count"`
 	Cost            int64      `json:"total_cost_micros_usd" doc:"Of all its turns, on all its branches."`
 	CostUnknown     bool       `json:"cost_unknown,omitempty"`
@@ -49,6 +50,7 @@ func summarize(chat store.Chat) SessionSummary {
 		TaskID:          r.TaskID,
 		LatestRunID:     r.ID,
 		PendingApproval: r.BlockingApproval(),
+		ResumeAt:        r.ResumeAt(),
 		MessageCount:    2 * (r.PriorPrompts + r.Prompts),
 		Cost:            r.PriorCost + r.Cost,
 		CostUnknown:     r.PriorUnknown || r.CostUnknown,
@@ -276,7 +278,7 @@ func (c *Chats) addSegments(ctx context.Context, s *Session) error {
 			LatestRunID:  t.LatestRunID,
 			Status:       t.Status,
 		}
-		if s.External() {
+		if t.Kind == run.ExternalAgent {
 			s.Segments[i].TurnKind = externalTurn
 		} else if t.TextOnly() {
 			s.Segments[i].TurnKind = plainTurn
@@ -291,10 +293,16 @@ func (c *Chats) addSegments(ctx context.Context, s *Session) error {
 		segment := &s.Segments[segmentIndex[m.TaskID]]
 		segment.MessageCount++
 		m.TurnID, m.TurnKind, m.SegmentID = r.Source.TurnID, segment.TurnKind, segment.ID
+		external := r.Kind == run.ExternalAgent
+		if external { // a segment goes on through a handover
+			m.TurnKind = externalTurn
+		} else if m.TurnKind == externalTurn {
+			m.TurnKind = toolsTurn
+		}
 		switch {
-		case s.External() && m.Role == "assistant" && r.ContextTokens > 0:
+		case external && m.Role == "assistant" && r.ContextTokens > 0:
 			m.Usage = &run.ContextUse{Size: r.ContextWindow, Used: r.ContextTokens}
-		case s.External():
+		case external:
 			m.Usage = nil
 		case m.Usage != nil:
 			m.Usage.Size = r.ContextWindow

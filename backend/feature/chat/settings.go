@@ -191,8 +191,12 @@ func (c *Chats) SetLabels(ctx context.Context, id string, l SessionLabels) error
 		setIfPresent(&chat.ProjectID, l.ProjectID)
 		return nil
 	})
-	if err == nil && archive {
-		c.endProcesses(before)
+	if err != nil || !archive {
+		return err
 	}
-	return err
+	c.endProcesses(before)
+	if before.Latest.ID == "" {
+		return nil
+	}
+	return c.core.Engine.EndQuotaWait(before.Latest.ID, "You archived the chat, so Hecate stopped waiting.")
 }

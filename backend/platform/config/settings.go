@@ -25,10 +25,22 @@ type Settings struct {
 	OfflinePrices   bool          `json:"offline_prices" doc:"Never fetch a newer price catalog."`
 	HooksOff        bool          `json:"hooks_off" doc:"Run no hooks, neither the user's nor a repository's."`
 
+	OnQuota       string `json:"on_quota" doc:"What follows when an external agent reaches its usage limit: ask (as if empty), wait or hand_over."`
+	QuotaAgent    string `json:"quota_agent_id" doc:"Who takes over with hand_over: hecate, or an external agent."`
+	QuotaProvider string `json:"quota_provider"`
+	QuotaModel    string `json:"quota_model" doc:"That agent's model. Empty means its own sign-in or, for hecate, the default model."`
+
 	SandboxProcesses int `json:"sandbox_processes" doc:"The most processes and threads in one sandbox; 0 goes by this computer's cores."`
 	SandboxMemoryMiB int `json:"sandbox_memory_mib" doc:"The most memory that they hold together; 0 is three quarters of this computer's."`
 	SandboxTempMiB   int `json:"sandbox_tmp_mib" doc:"The most temporary files in one sandbox; 0 is a third of this computer's memory."`
 }
+
+// The choices of Settings.OnQuota.
+const (
+	QuotaAsk      = "ask"
+	QuotaWait     = "wait"
+	QuotaHandOver = "hand_over"
+)
 
 // Defaults are the settings of a new installation.
 func Defaults() Settings {
@@ -91,6 +103,12 @@ func (s Settings) check() error {
 		return invalid("A default model needs both a provider and a model.")
 	case (s.CheaperProvider == "") != (s.CheaperModel == ""):
 		return invalid("A cheaper model needs both a provider and a model.")
+	case !slices.Contains([]string{"", QuotaAsk, QuotaWait, QuotaHandOver}, s.OnQuota):
+		return invalid("on_quota cannot be %.40q; the choices are ask, wait and hand_over.", s.OnQuota)
+	case s.OnQuota == QuotaHandOver && s.QuotaAgent == "":
+		return invalid("Handing over at a usage limit needs an agent to hand over to.")
+	case (s.QuotaProvider == "") != (s.QuotaModel == ""):
+		return invalid("The model that takes over needs both a provider and a model.")
 	}
 	return effort.Check(s.ReasoningEffort)
 }

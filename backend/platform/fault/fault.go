@@ -66,6 +66,7 @@ const (
 	InvalidBundle Kind = "invalid_tool_calls"
 	Workspace     Kind = "workspace_unavailable"
 	StepFailed    Kind = "step_failed"
+	AgentQuota    Kind = "agent_quota"
 )
 
 // Error is a fault. Message and Remedy are whole sentences.

@@ -2926,7 +2926,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Stop a run; harmless once it has ended */
+        /** Stop a run, or its wait for a usage limit; otherwise harmless once it has ended */
         post: operations["cancelRun"];
         delete?: never;
         options?: never;
@@ -3138,6 +3138,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/hecate/v1/tasks/{id}/runs/{run_id}/continue-with": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Hand the task, or its chat, to another agent or model, with a brief of what has happened */
+        post: operations["continueWith"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/hecate/v1/tasks/{id}/runs/{run_id}/dismiss-plan": {
         parameters: {
             query?: never;
@@ -3285,7 +3302,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Go on with a run whose process has gone; harmless for any other */
+        /** Go on with a run whose process has gone, or whose wait for a usage limit is over; harmless for any other */
         post: operations["recoverRun"];
         delete?: never;
         options?: never;
@@ -3525,6 +3542,23 @@ export interface paths {
         get: operations["getTimeline"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/hecate/v1/tasks/{id}/runs/{run_id}/wait-for-quota": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Resume the run once its agent's usage limit has reset; cancelling the run ends the wait */
+        post: operations["waitForQuota"];
         delete?: never;
         options?: never;
         head?: never;
@@ -4141,6 +4175,13 @@ export interface components {
         Ask: {
             approval_id: string;
             run_id: string;
+        };
+        Assignee: {
+            /** @description hecate, or an external agent's. */
+            agent_id: string;
+            /** @description With no model, an external agent uses its own sign-in, and Hecate's own the default model. */
+            requested_model?: string;
+            requested_provider?: string;
         };
         Assignment: {
             /** @description With external_agent, which one, if neither the role nor the work policy says. */
@@ -5614,6 +5655,30 @@ export interface components {
             /** @enum {string} */
             status: "pending" | "accepted" | "superseded" | "dismissed";
         };
+        Handover: {
+            /** @description hecate, or an external agent's. */
+            agent_id: string;
+            /**
+             * Format: int64
+             * @description A new ceiling for all the work, or 0 for none. If absent, the ceiling stays.
+             */
+            budget_micros_usd?: number;
+            /** @description A message for the new agent. With none, it goes on with what is left. */
+            prompt?: string;
+            reasoning_effort?: string;
+            /** @description With no model, an external agent uses its own sign-in, and Hecate's own the default model. */
+            requested_model?: string;
+            requested_provider?: string;
+        };
+        HandoverItem: {
+            automatic?: boolean;
+            /** @description All that the new agent was told of the work so far. Absent if it has the whole conversation. */
+            brief?: string;
+            from: components["schemas"]["Assignee"];
+            from_name: string;
+            to: components["schemas"]["Assignee"];
+            to_name: string;
+        };
         Health: {
             sandbox: components["schemas"]["HealthSandboxStruct"];
             status: string;
@@ -5676,6 +5741,8 @@ export interface components {
             /** @description What a call really changed, or the files that a notice is about. */
             changed_files?: components["schemas"]["StepFiles"];
             end?: components["schemas"]["EndItem"];
+            /** @description On the notice that another agent or model takes over. */
+            handover?: components["schemas"]["HandoverItem"];
             id: string;
             /** @enum {string} */
             kind: "prompt" | "reply" | "call" | "approval" | "notice" | "end";
@@ -6677,6 +6744,22 @@ export interface components {
             /** @description No sandbox confines the commands of whoever asks. */
             unsandboxed?: boolean;
         };
+        Quota: {
+            /** @description Who goes on then, if not the same agent. */
+            hand_to?: components["schemas"]["Assignee"];
+            /** @description Why Hecate does not go on unasked. */
+            note?: string;
+            /**
+             * Format: date-time
+             * @description If the agent or its provider said.
+             */
+            resets_at?: string;
+            /**
+             * Format: date-time
+             * @description When Hecate goes on unasked, if this is still the latest run then.
+             */
+            resume_at?: string;
+        };
         Race: {
             /** @description ask (the default) or auto. An external agent asks as it sees fit. */
             approval_mode?: string;
@@ -6891,6 +6974,8 @@ export interface components {
             approval_count: number;
             /** Format: int64 */
             artifact_count: number;
+            /** @description The setting for usage limits started it, with another agent. */
+            automatic_handover?: boolean;
             /** @description The latest run of the task's check command. */
             check?: components["schemas"]["Check"];
             /** @description It runs the task's check again, and calls no model. */
@@ -6917,6 +7002,11 @@ export interface components {
             execution_kind: string;
             /** Format: date-time */
             finished_at?: string;
+            /**
+             * Format: int64
+             * @description How many times its task or chat has gone to an agent that got only a brief.
+             */
+            handover_count?: number;
             id: string;
             last_error?: string;
             model?: string;
@@ -6957,13 +7047,25 @@ export interface components {
             prompt_count?: number;
             provider?: string;
             provider_kind?: string;
+            /** @description Set if an external agent failed with agent_quota or provider_rate_limited. */
+            quota?: components["schemas"]["Quota"];
+            /**
+             * Format: int64
+             * @description How many waits in a row for a usage limit have led to it.
+             */
+            quota_wait_count?: number;
             reasoning_effort?: string;
+            /**
+             * Format: int64
+             * @description The calls that an external agent has sent through one of Hecate's providers.
+             */
+            relayed_call_count?: number;
             request_id?: string;
             requested_model?: string;
             requested_provider?: string;
             /**
              * Format: int64
-             * @description The most that its open request to the model can cost.
+             * @description The most that its open requests to the model can cost.
              */
             reserved_micros_usd?: number;
             schedule_id?: string;
@@ -7308,6 +7410,11 @@ export interface components {
             provider?: string;
             /** @description For the next turn. If absent, as in a task. */
             reasoning_effort?: string;
+            /**
+             * Format: date-time
+             * @description Set while it waits for an agent's usage limit.
+             */
+            resume_at?: string;
             rtk_enabled: boolean;
             segments: components["schemas"]["Segment"][];
             /**
@@ -7416,6 +7523,11 @@ export interface components {
             provider?: string;
             /** @description For the next turn. If absent, as in a task. */
             reasoning_effort?: string;
+            /**
+             * Format: date-time
+             * @description Set while it waits for an agent's usage limit.
+             */
+            resume_at?: string;
             rtk_enabled: boolean;
             /**
              * @description That of the latest turn.
@@ -7477,6 +7589,8 @@ export interface components {
             max_model_calls: number;
             /** @description Never fetch a newer price catalog. */
             offline_prices: boolean;
+            /** @description What follows when an external agent reaches its usage limit: ask (as if empty), wait or hand_over. */
+            on_quota: string;
             policy_rules: components["schemas"]["PolicyRule"][];
             providers: components["schemas"]["Provider"][];
             /**
@@ -7484,6 +7598,11 @@ export interface components {
              * @description How many runs execute at once.
              */
             queue_workers: number;
+            /** @description Who takes over with hand_over: hecate, or an external agent. */
+            quota_agent_id: string;
+            /** @description That agent's model. Empty means its own sign-in or, for hecate, the default model. */
+            quota_model: string;
+            quota_provider: string;
             /** @description For tasks and chats that name none. Empty gives each model the level that suits coding. */
             reasoning_effort: string;
             /**
@@ -7923,6 +8042,11 @@ export interface components {
             repo?: string;
             requested_model?: string;
             requested_provider?: string;
+            /**
+             * Format: date-time
+             * @description Set while it waits for an agent's usage limit.
+             */
+            resume_at?: string;
             rtk_enabled?: boolean;
             /** @description A folder that the working directory must be in. */
             sandbox_allowed_root?: string;
@@ -14666,11 +14790,18 @@ export interface operations {
                     max_model_calls?: number;
                     /** @description Never fetch a newer price catalog. */
                     offline_prices?: boolean;
+                    /** @description What follows when an external agent reaches its usage limit: ask (as if empty), wait or hand_over. */
+                    on_quota?: string;
                     /**
                      * Format: int64
                      * @description How many runs execute at once.
                      */
                     queue_workers?: number;
+                    /** @description Who takes over with hand_over: hecate, or an external agent. */
+                    quota_agent_id?: string;
+                    /** @description That agent's model. Empty means its own sign-in or, for hecate, the default model. */
+                    quota_model?: string;
+                    quota_provider?: string;
                     /** @description For tasks and chats that name none. Empty gives each model the level that suits coding. */
                     reasoning_effort?: string;
                     /**
@@ -16847,6 +16978,42 @@ export interface operations {
             };
         };
     };
+    continueWith: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Handover"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvelopeRun"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
     dismissPlan: {
         parameters: {
             query?: never;
@@ -17696,6 +17863,38 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["EnvelopeTimeline"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
+    waitForQuota: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvelopeRun"];
                 };
             };
             /** @description Error */
