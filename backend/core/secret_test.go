@@ -13,6 +13,7 @@ import (
 	"hecate/backend/core/folder"
 	"hecate/backend/core/run"
 	"hecate/backend/feature/trace"
+	"hecate/backend/sandbox/output"
 	"hecate/backend/testkit/mock"
 	"hecate/backend/testkit/test"
 	"hecate/backend/testkit/testbed"
@@ -355,6 +356,97 @@ func TestASecretCommittedDuringARunIsMaskedInWhatAScriptPrints(t *testing.T) {
 	done := r.approveToEnd(at)
 	test.Has(t, r.toolResults()[1], "-LATE_KEY=[secret:LATE_KEY.old]")
 	r.wantNoSecretKept(done)
+}
+
+// showScript fetches commits from a bundle, which no scan looks into, and prints them.
+const showScript = "git fetch -q $1.bundle main; git --no-pager log -p FETCH_HEAD"
+
+func (r *rig) bundleLeaks(names ...string) {
+	r.Write("show.sh", showScript)
+	for _, name := range names {
+		r.user(leakScript + "git init -qb main src; (cd src; leak " + name + "_KEY; " +
+			"git bundle create -q ../" + name + ".bundle main); rm -rf src")
+	}
+}
+
+func TestASecretIsMaskedInTheOutputOfTheCommandThatFetchedItsCommit(t *testing.T) {
+	r := secretRig(t,
+		mock.Shell("sh show.sh A"),
+		mock.Shell("git clone -qb main B.bundle p/7/b; git -C p/7/b log -p"),
+		terminalTool("open", `,"command":"sh show.sh C"`),
+		terminalTool("wait", ""),
+	)
+	r.user("git init -qb main; seq -f p/%g 3000 | xargs mkdir -p") // too many to be swept at each step
+	r.bundleLeaks("A", "B", "C")
+	done := r.approveToEnd(r.Do(run.Spec{}))
+	results := r.toolResults()
+	test.Has(t, results[0], "[secret:A_KEY.old]")
+	test.Has(t, results[1], "[secret:B_KEY.old]")
+	test.Has(t, results[3], "[secret:C_KEY.old]")
+	r.wantNoSecretKept(done)
+}
+
+func TestOutputIsRedactedThoughTheNextCallFollowsAtOnce(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, mock.Script(mock.Calls(mock.Shell("sh show.sh A"), readCall("show.sh"))), noGates)
+	r.user("git init -qb main")
+	r.bundleLeaks("A")
+	done := r.approveToEnd(r.Do(run.Spec{}))
+	test.Has(t, r.toolResults()[0], "[secret:A_KEY.old]")
+	r.wantNoSecretKept(done)
+}
+
+func TestASecretIsMaskedInTheOutputOfTheHookThatFetchedItsCommit(t *testing.T) {
+	r, _ := ownHooksRig(t, terminalScript(mock.Shell("true")),
+		hookSettings([3]string{"PreToolUse", "Bash", "sh show.sh A >&2; exit 2"}), noGates)
+	r.user("git init -qb main")
+	r.bundleLeaks("A")
+	done := r.approveToEnd(r.Do(run.Spec{}))
+	test.Has(t, r.toolResults()[0], "[secret:A_KEY.old]")
+	r.wantNoSecretKept(done)
+}
+
+// slowHistory has a scan that never ends, from the time when a file exists.
+type slowHistory struct {
+	output.SecretHistory
+	file string
+}
+
+func (slowHistory) Start() <-chan struct{} { return nil }
+
+func (h slowHistory) Changed() bool {
+	_, err := os.Stat(h.file)
+	return err == nil
+}
+
+func (r *rig) scanForEverAfter(file string) {
+	secrets := r.Sandboxes.TaskSecrets(run.Task{Spec: run.Spec{WorkingDirectory: r.Folder}}, r.Folder)
+	secrets.History = slowHistory{secrets.History, filepath.Join(r.Folder, file)}
+}
+
+func TestDuringALongScanFilesAreReadAndACommandWaitsWithANotice(t *testing.T) {
+	r := secretRig(t, readCall("app.log"), mock.Shell("echo ran > ran"))
+	r.Write("app.log", paymentsKey)
+	r.scanForEverAfter(".env")
+	started := r.Begin(run.Spec{})
+	testbed.Until(t, r.Store, func() string { return encoded(only[*run.Noticed](r.Facts(started))) },
+		func(notices string) bool { return strings.Contains(notices, "Commands wait while") })
+	test.Must(r.Engine.Cancel(started.ID, ""))
+	r.WantStatus(r.Wait(started, nil), run.StatusCancelled, "")
+	test.Has(t, r.toolResults()[0], paymentsTag)
+	test.Equal(t, "the command's file", r.Read("ran"), "")
+}
+
+func TestAStopDuringAScanWithholdsTheCommandsOutput(t *testing.T) {
+	r := secretRig(t, mock.Shell("touch fetched; echo unsearched-$((1+1))"))
+	r.scanForEverAfter("fetched")
+	started := r.Begin(run.Spec{})
+	testbed.Until(t, r.Store, func() string { return encoded(only[*run.ShellOutput](r.Facts(started))) },
+		func(printed string) bool { return strings.Contains(printed, "unsearched-2") })
+	test.Must(r.Engine.Cancel(started.ID, ""))
+	result := only[*run.ToolEnded](r.Facts(r.Wait(started, nil)))[0].Result.Text
+	test.Has(t, result, "Its output is left out")
+	test.Lacks(t, result, "unsearched-2")
 }
 
 func TestOutputThatTurnsOutToBeASecretLeavesTheJournal(t *testing.T) {

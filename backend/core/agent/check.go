@@ -92,8 +92,8 @@ func (c *checker) checkEnv(ctx context.Context, call checkCall) *tool.Env {
 }
 
 // endCheckCall notes the call's end, and gives its result as a verdict.
-func (c *checker) endCheckCall(call checkCall, result tool.Result, began time.Time) *run.Checked {
-	result = c.mask(result, call.boundCall)
+func (c *checker) endCheckCall(ctx context.Context, call checkCall, result tool.Result, began time.Time) *run.Checked {
+	result = c.mask(ctx, result, call.boundCall)
 	end := ended(call.ref, result, began)
 	end.Result = run.Result{}
 	c.Stage(end)
@@ -124,7 +124,7 @@ func (c *checker) checkWorkspace(ctx context.Context) (*run.Checked, error) {
 	result := c.calls.runGuarded(ctx, call.open, call.boundCall, c.checkEnv(ctx, call), false)
 	wrote := step.End(context.WithoutCancel(ctx), c.Sandbox.Busy())
 	c.StageChanges(wrote)
-	verdict := c.endCheckCall(call, result, began)
+	verdict := c.endCheckCall(ctx, call, result, began)
 	err = c.review(ctx, func(review *checkpoint.Review) error {
 		if !review.EditedDuring(step.Before, wrote) {
 			verdict.Fingerprint = review.Fingerprint

@@ -138,5 +138,5 @@ func (c cleanCopy) run(
 	env.Sandbox = func(ctx context.Context) (*sandbox.Box, error) {
 		return c.Sandbox.OpenWithState(ctx, c.root.Path(), c.stateDir)
 	}
-	return c.endCheckCall(call, call.Run(ctx, env), began), ctx.Err()
+	return c.endCheckCall(ctx, call, call.Run(ctx, env), began), ctx.Err()
 }

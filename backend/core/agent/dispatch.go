@@ -48,6 +48,12 @@ func (d *dispatcher) dispatch(ctx context.Context, call *run.Call, b boundCall, 
 	if d.prompt.guide(ctx, call, b) {
 		return nil
 	}
+	if b.mistake == nil && b.Policy.Effect == policy.Execute && !b.Policy.OnlyLooks {
+		// The sandbox would wait too, but in silence, and out of the command's own time.
+		if err := d.awaitHistory(ctx); err != nil {
+			return err
+		}
+	}
 	if err := d.findRecorder(ctx); err != nil {
 		return err
 	}
@@ -96,7 +102,7 @@ func (d *dispatcher) dispatch(ctx context.Context, call *run.Call, b boundCall, 
 		env.KeepsSlowCommands = d.Run.Kind == run.AgentLoop
 		result = d.runGuarded(ctx, call, b, env, verdict.NeedsCheckpoint())
 	}
-	end := ended(ref, d.mask(result, b), began)
+	end := ended(ref, d.mask(ctx, result, b), began)
 	if step != nil {
 		d.endStep(ctx, step)
 	}

@@ -9,7 +9,6 @@ import (
 	"hecate/backend/core/journal"
 	"hecate/backend/core/policy"
 	"hecate/backend/core/run"
-	"hecate/backend/core/tool"
 	"hecate/backend/files/workspace"
 )
 
@@ -69,16 +68,6 @@ func (e *execution) noticeOnce(notices []string) {
 			e.Stage(&run.Noticed{Text: text})
 		}
 	}
-}
-
-// mask takes the secrets out of a result, also those that the call itself has written.
-func (e *execution) mask(result tool.Result, b boundCall) tool.Result {
-	secrets := e.Sandbox.Secrets()
-	if b.Policy.Effect == policy.ActOutside {
-		secrets.Invalidate()
-	}
-	secrets.Refresh()
-	return result.Masked(secrets)
 }
 
 func (e *execution) ref(call *run.Call) run.CallRef {

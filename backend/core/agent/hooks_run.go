@@ -115,7 +115,11 @@ func (h *hookRunner) execute(ctx context.Context, box *sandbox.Box, due *dueHook
 		exit, err = box.Run(ctx,
 			sandbox.Command{Argv: sandbox.Shell(script), Timeout: due.Timeout, Stdout: stdout, Stderr: stderr})
 	}
-	out, errs := workspace.ToUTF8(stdout.String()), workspace.ToUTF8(stderr.String())
+	var out, errs string
+	if h.canShowOutput(ctx) {
+		out = h.Sandbox.Secrets().MaskCut(workspace.ToUTF8(stdout.String()))
+		errs = h.Sandbox.Secrets().MaskCut(workspace.ToUTF8(stderr.String()))
+	}
 	if out != "" {
 		h.Stage(&run.ShellOutput{CallID: due.id, Stream: "stdout", Data: out})
 	}

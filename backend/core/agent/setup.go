@@ -52,7 +52,7 @@ func (p *provisioner) setUp(ctx context.Context, choices folder.FolderChoices) e
 	})
 	// What a process that it left behind wrote later would pass for the agent's work.
 	p.Sandbox.End()
-	result = p.mask(result, b)
+	result = p.mask(ctx, result, b)
 	ended := &run.ToolEnded{CallRef: ref, Outcome: result.Outcome, DurationMS: time.Since(began).Milliseconds(),
 		Summary: result.Summary, ErrorKind: result.ErrorKind, Refusals: result.Refusals}
 	if result.Outcome == run.Succeeded {

@@ -51,7 +51,7 @@ func (w *workspaceSecrets) of(workspace, folder string, hidden []string) *sandbo
 		if len(roots) > 0 {
 			slices.Reverse(roots)
 			history := w.scans.History(roots, secrets.AddFound)
-			history.Others = files.Repositories
+			history.Folders = files
 			secrets.History = history
 		}
 		if w.inUse == nil {
@@ -95,6 +95,9 @@ func (h *Handle) LoadSecrets() *sandbox.Secrets {
 	h.redactOutput()
 	return h.secrets
 }
+
+// RedactionDue reports whether the next LoadSecrets will search the run's stored output for new secrets.
+func (h *Handle) RedactionDue() bool { return h.redacted.Load() != int64(h.secrets.Count()) }
 
 // redactOutput takes out of the journal what commands printed before it was known to be a secret.
 func (h *Handle) redactOutput() {

@@ -2,6 +2,7 @@ package tool
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -39,6 +40,8 @@ func (a artifactArgs) run(ctx context.Context, env *Env) Result {
 	text, err := env.Artifact(ctx, a.ID)
 	if strings.HasPrefix(a.ID, "art_stdout_") || strings.HasPrefix(a.ID, "art_stderr_") {
 		text = sandbox.Plain([]byte(text)) // The offsets that a command's result gives count in this text.
+		// A command that was stopped may have printed commits which are still being searched.
+		err = errors.Join(err, env.Secrets.AwaitHistory(ctx))
 	}
 	text = env.Secrets.Mask(text) // before a page can begin in the middle of one
 	switch {

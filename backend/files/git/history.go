@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 )
 
 // History reads which paths a repository holds and has held. It runs only plumbing
@@ -16,6 +15,8 @@ import (
 type History struct {
 	layout
 	repo command
+	// hiddenAlternates are object folders from which ReadVersions gives nothing.
+	hiddenAlternates []string
 }
 
 // OpenHistory finds the repository that Git would use in dir, which need not exist.
@@ -34,18 +35,7 @@ func OpenHistory(ctx context.Context, dir string) (History, error) {
 	if err != nil {
 		return History{}, fmt.Errorf("the repository in %s cannot be read: %s", dir, err.Error())
 	}
-	return History{l, command{dir: l.top, env: []string{"GIT_DIR=" + l.gitDir}}}, nil
-}
-
-// ChangedAt is when the repository last had a commit, a checkout, a stash, a fetch or a push. It starts no process.
-func (h History) ChangedAt() (latest time.Time) {
-	fetched, branches := filepath.Join(h.gitDir, "FETCH_HEAD"), filepath.Join(h.commonDir, "refs", "heads")
-	for _, name := range slices.Compact([]string{h.gitDir, h.commonDir, fetched, branches}) {
-		if info, err := os.Stat(name); err == nil && info.ModTime().After(latest) {
-			latest = info.ModTime()
-		}
-	}
-	return latest
+	return History{layout: l, repo: command{dir: l.top, env: []string{"GIT_DIR=" + l.gitDir}}}, nil
 }
 
 // CurrentPaths lists the paths in the index and in HEAD, from the top of the working tree.

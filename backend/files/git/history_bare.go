@@ -12,17 +12,28 @@ import (
 const maxModuleFolders = 2000
 
 // OpenAnyHistory is OpenHistory, but dir may also be a Git directory with no working tree: a bare repository, or
-// one of ModuleDirs. An agent can write such a folder, so one that leads to objects elsewhere is refused.
-func OpenAnyHistory(ctx context.Context, dir string) (History, error) {
+// one of ModuleDirs. An agent can write such a folder, so one with links is refused, and no file's content is read
+// from an alternate unless that is visible.
+func OpenAnyHistory(ctx context.Context, dir string, visible func(dir string) bool) (History, error) {
 	if exists(dir, ".git") || !isGitDirAt(dir) {
 		return OpenHistory(ctx, dir)
 	}
-	l := layout{top: dir, gitDir: dir, commonDir: dir}
-	if resolveFrom("", dir) != dir || exists(dir, "commondir") || l.hasAlternates() {
+	if resolveFrom("", dir) != dir || exists(dir, "commondir") || mayHaveLinks(filepath.Join(dir, "objects")) {
 		return History{}, fmt.Errorf("the repository in %s leads to another folder", dir)
 	}
-	// Git would enter core.worktree, which is gone once a submodule is removed.
-	return History{l, command{dir: dir, env: []string{"GIT_DIR=" + dir, "GIT_WORK_TREE=" + dir}}}, nil
+	h := History{
+		layout: layout{top: dir, gitDir: dir, commonDir: dir},
+		// Git would enter core.worktree, which is gone once a submodule is removed.
+		repo: command{dir: dir, env: []string{"GIT_DIR=" + dir, "GIT_WORK_TREE=" + dir}},
+	}
+	alternates, err := h.alternates(ctx)
+	if err != nil {
+		return History{}, err
+	}
+	h.hiddenAlternates = slices.DeleteFunc(alternates, func(objects string) bool {
+		return visible(resolveFrom(dir, objects)) && !mayHaveLinks(objects)
+	})
+	return h, nil
 }
 
 func isGitDirAt(dir string) bool {

@@ -2,12 +2,17 @@ package git
 
 import (
 	"context"
+	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"hecate/backend/platform/gitexec"
 )
 
-// commitsPerDiff keeps the output of one diff-tree far below gitexec.MaxOutput.
+// commitsPerDiff keeps the output of one diff-tree, as a rule, far below gitexec.MaxOutput.
 const commitsPerDiff = 2000
 
 // Version is the content that a path has in some commit.
@@ -16,18 +21,35 @@ type Version struct {
 	Blob string `json:"blob"`
 }
 
-// Tips lists the commits that a ref or a reflog names, and so every stash.
+// Tips lists the commits that a ref, a reflog or the last fetch names, and so every stash.
 func (h History) Tips(ctx context.Context) ([]string, error) {
-	tips, err := h.commits(ctx, nil, "--no-walk")
+	tips, err := h.commits(ctx, h.fetched(), "--no-walk")
 	return strings.Fields(tips), err
+}
+
+// fetched lists the objects in FETCH_HEAD, which need have no ref. Git takes that name for the first of them only.
+func (h History) fetched() (ids []string) {
+	path := filepath.Join(h.gitDir, "FETCH_HEAD")
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() > gitexec.MaxOutput {
+		return nil
+	}
+	data, _ := os.ReadFile(path) // a command could not read it either
+	for line := range strings.Lines(string(data)) {
+		id, _, _ := strings.Cut(line, "\t")
+		if id != "" && strings.Trim(id, "0123456789abcdef") == "" {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 // IsShallow reports whether a commit here may have parents that the repository lacks.
 func (h History) IsShallow() bool { return exists(h.commonDir, "shallow") }
 
-// EachVersion passes on the versions that commits bring in, newest first and some at a time. It reads the commits
-// that the tips lead to and the known ones do not.
-func (h History) EachVersion(ctx context.Context, tips, known []string, found func([]Version)) error {
+// EachVersion passes on the versions that commits bring in, oldest first and some at a time. It reads the commits
+// that the tips lead to and the known ones do not. Each call also names a commit that has been read with all its
+// ancestors, so that work which is cut short need not start again.
+func (h History) EachVersion(ctx context.Context, tips, known []string, found func(_ []Version, upTo string)) error {
 	var names strings.Builder
 	for _, tip := range tips {
 		names.WriteString(tip + "\n")
@@ -35,18 +57,39 @@ func (h History) EachVersion(ctx context.Context, tips, known []string, found fu
 	for _, tip := range known {
 		names.WriteString("^" + tip + "\n")
 	}
-	commits, err := h.repo.withStdin(names.String()).run(ctx, "rev-list", "--ignore-missing", "--stdin")
-	if err != nil {
-		return err
-	}
-	for batch := range slices.Chunk(strings.Fields(commits), commitsPerDiff) {
-		raw, err := h.repo.withStdin(strings.Join(batch, "\n")+"\n").run(ctx,
-			"diff-tree", "--stdin", "--no-commit-id", "--root", "-c", "-r", "--no-renames", "--raw", "-z")
-		if err != nil {
+	for more := true; more; {
+		out, err := h.repo.withStdin(names.String()).
+			run(ctx, "rev-list", "--topo-order", "--reverse", "--ignore-missing", "--stdin")
+		more = errors.Is(err, gitexec.ErrTooLong)
+		if err != nil && !more {
 			return err
 		}
-		found(newSides(splitNUL(raw)))
+		commits := strings.Fields(out[:strings.LastIndexByte(out, '\n')+1])
+		for batch := range slices.Chunk(commits, commitsPerDiff) {
+			if err := h.diffCommits(ctx, batch, found); err != nil {
+				return err
+			}
+			names.WriteString("^" + batch[len(batch)-1] + "\n")
+		}
 	}
+	return nil
+}
+
+// diffCommits halves a batch whose changes are too many. Of a single such commit, it passes on those that fit.
+func (h History) diffCommits(ctx context.Context, commits []string, found func([]Version, string)) error {
+	raw, err := h.repo.withStdin(strings.Join(commits, "\n")+"\n").run(ctx,
+		"diff-tree", "--stdin", "--no-commit-id", "--root", "-c", "-r", "--no-renames", "--raw", "-z")
+	tooLong := errors.Is(err, gitexec.ErrTooLong)
+	if tooLong && len(commits) > 1 {
+		if err := h.diffCommits(ctx, commits[:len(commits)/2], found); err != nil {
+			return err
+		}
+		return h.diffCommits(ctx, commits[len(commits)/2:], found)
+	}
+	if err != nil && !tooLong {
+		return err
+	}
+	found(newSides(splitNUL(raw)), commits[len(commits)-1])
 	return nil
 }
 
@@ -67,6 +110,10 @@ func newSides(items []string) (versions []Version) {
 // ReadVersions gives the content of those versions that the repository holds and that have at most maxBytes.
 // It leaves out all beyond gitexec.MaxOutput.
 func (h History) ReadVersions(ctx context.Context, versions []Version, maxBytes int) (map[Version][]byte, error) {
+	versions, err := h.withoutHidden(ctx, versions)
+	if err != nil {
+		return nil, err
+	}
 	sizes, err := h.repo.withStdin(blobLines(versions)).run(ctx, "cat-file", "--batch-check=%(objectsize)")
 	if err != nil {
 		return nil, err

@@ -3,6 +3,8 @@ package secretfile
 import (
 	"slices"
 	"sync"
+
+	"hecate/backend/platform/fspath"
 )
 
 // Folders follows the secret files of several folders, and can be given more while it is in use.
@@ -55,4 +57,12 @@ func (f *Folders) Repositories() (dirs []string) {
 		dirs = append(dirs, index.repos...)
 	})
 	return dirs
+}
+
+// contains reports whether a real path is in one of the folders, and not hidden.
+func (f *Folders) contains(path string) (found bool) {
+	f.each(func(index *Index) { found = found || fspath.HasPrefix(path, index.root) })
+	return found && !slices.ContainsFunc(f.hidden, func(dir string) bool {
+		return fspath.HasPrefix(path, fspath.Canonical(dir))
+	})
 }

@@ -20,9 +20,8 @@ const (
 	maxVersions     = 10_000
 	versionsPerRead = 15 // at maxFileBytes each, they fit in Git's bounded output
 	maxKnownTips    = 20_000
-	scanTimeout     = 10 * time.Minute
-	// maxHistoryWait is the longest that a command waits for a scan.
-	maxHistoryWait = time.Minute
+	// stallTimeout ends a scan that gets no further, as on a FIFO where Git expects a file.
+	stallTimeout = 5 * time.Minute
 	// oldSuffix keeps the masks of today's values the same, whenever a scan happens to find an old one.
 	oldSuffix = ".old"
 )
@@ -67,10 +66,11 @@ type History struct {
 	roots []string
 	cache string
 	found func(name, value string)
-	// Others, if set, lists further repositories, such as submodules. It must be set before the first use.
-	Others func() []string
+	// Folders, if set, has further repositories, such as submodules. It must be set before the first use.
+	Folders *Folders
 
-	surveyed atomic.Pointer[survey] // nil until the first scan has ended
+	surveyed  atomic.Pointer[survey] // nil until the first scan has ended
+	refWrites atomic.Int64           // grows whenever a command may write to a ref
 
 	mu    sync.Mutex
 	done  chan struct{} // nil unless a scan is running
@@ -119,15 +119,6 @@ func (h *History) Start() <-chan struct{} {
 	return done
 }
 
-// Await is Start, and waits for the scan for up to maxHistoryWait.
-func (h *History) Await(ctx context.Context) {
-	select {
-	case <-h.Start():
-	case <-time.After(maxHistoryWait):
-	case <-ctx.Done():
-	}
-}
-
 func (h *History) scanUntilCurrent(ctx context.Context) {
 	for again := true; again; {
 		h.surveyed.Store(h.scanAll(ctx))
@@ -142,12 +133,20 @@ func (h *History) scanUntilCurrent(ctx context.Context) {
 }
 
 func (h *History) scan(ctx context.Context, repo git.History) error {
-	ctx, cancel := context.WithTimeout(ctx, scanTimeout)
-	defer cancel()
 	if !h.loaded {
 		h.known, h.loaded = loadScanned(h.cache), true
 	}
+	err := h.findVersions(ctx, repo)
 	h.parse(ctx, repo, h.known.Versions)
+	return err
+}
+
+// findVersions adds what the new commits bring in to h.known. If it is cut short, it keeps how far it came.
+func (h *History) findVersions(ctx context.Context, repo git.History) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stalled := time.AfterFunc(stallTimeout, cancel)
+	defer stalled.Stop()
 	tips, err := repo.Tips(ctx)
 	if err != nil {
 		return err
@@ -156,25 +155,30 @@ func (h *History) scan(ctx context.Context, repo git.History) error {
 	if len(tips) == 0 {
 		return nil
 	}
-	var added []git.Version
-	err = repo.EachVersion(ctx, tips, h.known.Tips, func(versions []git.Version) {
+	var read []string
+	err = repo.EachVersion(ctx, tips, h.known.Tips, func(versions []git.Version, upTo string) {
 		versions = slices.DeleteFunc(versions, func(v git.Version) bool { return !workspace.LikelyUserSecret(v.Path) })
-		versions = without(versions, slices.Concat(added, h.known.Versions))
-		versions = versions[:min(len(versions), maxVersions-len(added))]
-		added = append(added, versions...)
-		h.parse(ctx, repo, versions)
+		slices.Reverse(versions)
+		versions = without(versions, h.known.Versions)
+		h.known.Versions = prepend(versions, h.known.Versions, maxVersions)
+		read = append(read, upTo)
+		stalled.Reset(stallTimeout)
 	})
-	h.known.Versions = prepend(added, h.known.Versions, maxVersions)
 	// A shallow repository can gain older commits while its tips stay the same.
-	if err != nil || repo.IsShallow() {
+	if repo.IsShallow() {
 		return err
 	}
-	h.known.Tips = prepend(tips, h.known.Tips, maxKnownTips)
-	return h.known.save(h.cache)
+	if err == nil {
+		read = tips
+	}
+	h.known.Tips = prepend(read, h.known.Tips, maxKnownTips)
+	return errors.Join(err, h.known.save(h.cache))
 }
 
 // parse tries again next time a version that it cannot read, which another root or a later fetch may have.
 func (h *History) parse(ctx context.Context, repo git.History, versions []git.Version) {
+	ctx, cancel := context.WithTimeout(ctx, stallTimeout)
+	defer cancel()
 	versions = slices.DeleteFunc(slices.Clone(versions), func(v git.Version) bool { return h.parsed[v] })
 	for batch := range slices.Chunk(versions, versionsPerRead) {
 		contents, _ := repo.ReadVersions(ctx, batch, maxFileBytes)

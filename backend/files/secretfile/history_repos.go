@@ -5,45 +5,46 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
-	"time"
 
 	"hecate/backend/files/git"
 )
 
 // survey is the repositories that one scan came across. It does not change afterwards.
 type survey struct {
-	listed []string // by Others
-	repos  []surveyed
+	listed []string // by Folders
+	repos  []*watch
 }
-
-// surveyed is a repository, with the time of its last change before it was scanned.
-type surveyed struct {
-	repo    git.History
-	changed time.Time
-}
-
-func (s surveyed) hasChanged() bool { return !s.repo.ChangedAt().Equal(s.changed) }
 
 // otherHistory is that of a further repository.
 type otherHistory struct {
 	*History
-	last    surveyed
-	settled bool // the last scan was whole, and any later change has another time
+	whole *watch // of the last scan, unless that failed
 }
 
-// Changed reports whether a repository has changed or appeared since the last scan. It starts no process.
+// Changed reports whether a repository may have changed or appeared since the last scan. It starts no process.
 // It is true until the first scan has ended.
 func (h *History) Changed() bool {
 	last := h.surveyed.Load()
-	return last == nil ||
-		slices.ContainsFunc(last.repos, surveyed.hasChanged) || !slices.Equal(last.listed, h.listOthers())
+	return last == nil || slices.ContainsFunc(last.repos, h.hasChanged) || !slices.Equal(last.listed, h.listOthers())
 }
 
+func (h *History) hasChanged(w *watch) bool { return w.hasChanged(h.refWrites.Load()) }
+
+// Track says that a command is about to write to a path.
+func (h *History) Track(path string) {
+	if git.MayBeRef(path) {
+		h.Invalidate()
+	}
+}
+
+// Invalidate makes the next Changed look at every folder of refs.
+func (h *History) Invalidate() { h.refWrites.Add(1) }
+
 func (h *History) listOthers() []string {
-	if h.Others == nil {
+	if h.Folders == nil {
 		return nil
 	}
-	return h.Others()
+	return h.Folders.Repositories()
 }
 
 // scanAll scans the roots, the other repositories, and the submodules of each.
@@ -55,7 +56,7 @@ func (h *History) scanAll(ctx context.Context) *survey {
 		if i < len(h.roots) {
 			scan = h.scanRoot
 		}
-		if found, ok := scan(ctx, queue[i], s); ok {
+		if found := scan(ctx, queue[i], s); found != nil && !s.has(found.repo) {
 			s.repos = append(s.repos, found)
 			queue = append(queue, found.repo.ModuleDirs()...)
 		}
@@ -64,39 +65,48 @@ func (h *History) scanAll(ctx context.Context) *survey {
 }
 
 func (s *survey) has(repo git.History) bool {
-	return slices.ContainsFunc(s.repos, func(r surveyed) bool { return r.repo.GitDir() == repo.GitDir() })
+	return slices.ContainsFunc(s.repos, func(w *watch) bool { return w.repo.GitDir() == repo.GitDir() })
 }
 
-func (h *History) scanRoot(ctx context.Context, dir string, s *survey) (found surveyed, ok bool) {
-	repo, err := git.OpenAnyHistory(ctx, dir)
+func (h *History) open(ctx context.Context, dir string) (git.History, error) {
+	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
+	defer cancel()
+	return git.OpenAnyHistory(ctx, dir, func(objects string) bool {
+		return h.Folders != nil && h.Folders.contains(objects)
+	})
+}
+
+func (h *History) scanRoot(ctx context.Context, dir string, s *survey) (found *watch) {
+	repo, err := h.open(ctx, dir)
 	if err == nil && !s.has(repo) {
-		found, ok = surveyed{repo, repo.ChangedAt()}, true
+		found = newWatch(repo, h.refWrites.Load())
 		err = h.scan(ctx, repo)
 	}
 	warnOfScan(ctx, dir, err)
-	return found, ok
+	return found
 }
 
 // scanOther starts no process for a repository that is as it was, since a project may have dozens.
-func (h *History) scanOther(ctx context.Context, dir string, s *survey) (surveyed, bool) {
+func (h *History) scanOther(ctx context.Context, dir string, s *survey) *watch {
 	other := h.others[dir]
-	if other != nil && other.settled && !other.last.hasChanged() {
-		return other.last, !s.has(other.last.repo)
+	if other != nil && other.whole != nil && !h.hasChanged(other.whole) {
+		return other.whole
 	}
-	repo, err := git.OpenAnyHistory(ctx, dir)
+	repo, err := h.open(ctx, dir)
 	if err != nil || s.has(repo) {
-		return surveyed{}, false
+		return nil
 	}
 	if other == nil {
 		other = &otherHistory{History: h.scans.newHistory([]string{dir}, h.found)}
 		h.others[dir] = other
 	}
-	other.last = surveyed{repo, repo.ChangedAt()}
-	stable := time.Since(other.last.changed) > coarseTick // or it could change again and keep its time
-	err = other.scan(ctx, repo)
-	other.settled = stable && err == nil
-	warnOfScan(ctx, dir, err)
-	return other.last, true
+	found := newWatch(repo, h.refWrites.Load())
+	other.whole = found
+	if err := other.scan(ctx, repo); err != nil {
+		other.whole = nil
+		warnOfScan(ctx, dir, err)
+	}
+	return found
 }
 
 func warnOfScan(ctx context.Context, dir string, err error) {

@@ -97,6 +97,9 @@ func (x *Index) Invalidate() { x.stale.Store(true) }
 // The path is absolute, and need not exist.
 func (x *Index) Track(path string) {
 	at, inside := fspath.Below(x.root, path)
+	if inside && git.MayBeRef(path) && !x.inKnownGitDir(path) {
+		x.Invalidate() // a command is making a repository, and may print its commits next
+	}
 	if !inside || !workspace.LikelyUserSecret(at) {
 		return
 	}
@@ -188,6 +191,15 @@ func (x *Index) addRepository(path string) {
 	if !slices.Contains(x.repos, path) && len(x.repos) < maxRepositories {
 		x.repos = append(x.repos, path)
 	}
+}
+
+func (x *Index) inKnownGitDir(path string) bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return slices.ContainsFunc(x.repos, func(repo string) bool {
+		return fspath.HasPrefix(path, filepath.Join(repo, ".git")) ||
+			fspath.HasPrefix(path, filepath.Join(repo, "refs"))
+	})
 }
 
 func (x *Index) isNewFolder(at, name string) bool {

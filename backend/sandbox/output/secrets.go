@@ -155,7 +155,12 @@ func (s *Secrets) current() secretSets {
 func (s *Secrets) Refresh() { s.withFiles(SecretFiles.Refresh) }
 
 // Invalidate says that files may have been written which Track was not told of.
-func (s *Secrets) Invalidate() { s.withFiles(SecretFiles.Invalidate) }
+func (s *Secrets) Invalidate() {
+	s.withFiles(SecretFiles.Invalidate)
+	if s != nil && s.History != nil {
+		s.History.Invalidate()
+	}
+}
 
 // Include has the secret files of one more folder read, from the next Refresh on.
 func (s *Secrets) Include(folder string) {
@@ -163,7 +168,12 @@ func (s *Secrets) Include(folder string) {
 }
 
 // Track says that a file, given by its absolute path, is about to be read or written.
-func (s *Secrets) Track(path string) { s.withFiles(func(files SecretFiles) { files.Track(path) }) }
+func (s *Secrets) Track(path string) {
+	s.withFiles(func(files SecretFiles) { files.Track(path) })
+	if s != nil && s.History != nil {
+		s.History.Track(path)
+	}
+}
 
 func (s *Secrets) withFiles(do func(SecretFiles)) {
 	if s != nil && s.Files != nil {

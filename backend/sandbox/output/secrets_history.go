@@ -9,10 +9,12 @@ import (
 type SecretHistory interface {
 	// Start looks at the commits that are new, in the background. The channel is closed when that is done.
 	Start() <-chan struct{}
-	// Await is Start, and waits for a bounded time.
-	Await(ctx context.Context)
 	// Changed reports whether there may be new commits. It takes microseconds.
 	Changed() bool
+	// Track says that a file, given by its absolute path, is about to be written.
+	Track(path string)
+	// Invalidate says that files may have been written which Track was not told of.
+	Invalidate()
 }
 
 // printsCommits matches a command with which Git may print a file as some commit has it.
@@ -26,15 +28,29 @@ func (s *Secrets) StartHistory() {
 	}
 }
 
-// AwaitHistoryFor waits until the secrets in commits are known, if a command names a way to print them.
-// Any other may print them through a script, so it waits if a repository has changed.
+// AwaitHistory waits until the secrets in commits are known, if a repository has changed. It has no limit of its
+// own, since nothing that may hold a commit can be shown sooner. The error is that of ctx.
+func (s *Secrets) AwaitHistory(ctx context.Context) error {
+	if s == nil || s.History == nil || !s.History.Changed() {
+		return nil
+	}
+	return s.scanHistory(ctx)
+}
+
+// AwaitHistoryFor is AwaitHistory, but does not rely on file times if a command names a way to print commits.
+// The caller must look at ctx afterwards.
 func (s *Secrets) AwaitHistoryFor(ctx context.Context, command string) {
-	switch {
-	case s == nil || s.History == nil:
-	case printsCommits.MatchString(command):
-		s.History.Await(ctx)
-	case s.History.Changed():
-		s.Refresh() // first, so that a value in use is masked by its plain name
-		s.History.Await(ctx)
+	if s != nil && s.History != nil && (printsCommits.MatchString(command) || s.History.Changed()) {
+		_ = s.scanHistory(ctx)
+	}
+}
+
+func (s *Secrets) scanHistory(ctx context.Context) error {
+	s.Refresh() // first, so that a value in use is masked by its plain name
+	select {
+	case <-s.History.Start():
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
