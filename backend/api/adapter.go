@@ -11,6 +11,11 @@ import (
 type Adapter struct {
 	acp.Agent
 	acp.AgentHealth
+	acp.AgentSafety
+}
+
+func (a *API) adapter(ctx context.Context, agent acp.Agent) Adapter {
+	return Adapter{agent, a.Adapters.Health(ctx, agent), a.Adapters.Safety(agent)}
 }
 
 func (a *API) adapterRoutes() {
@@ -21,13 +26,13 @@ func (a *API) adapterRoutes() {
 		summary: "List the external agents; none is run",
 	}, func(ctx context.Context, _ *noInput) (list []Adapter, err error) {
 		for _, agent := range a.Adapters.Agents() {
-			list = append(list, Adapter{agent, a.Adapters.Health(ctx, agent)})
+			list = append(list, a.adapter(ctx, agent))
 		}
 		return list, nil
 	})
 	save := func(ctx context.Context, id string, spec acp.AgentSpec) (Adapter, error) {
 		agent, err := a.Adapters.SaveAgent(id, spec)
-		return Adapter{agent, a.Adapters.Health(ctx, agent)}, err
+		return a.adapter(ctx, agent), err
 	}
 	operation(a, op{
 		route:   "POST /agent-adapters",
@@ -45,6 +50,19 @@ func (a *API) adapterRoutes() {
 		summary: "Change a custom agent; another command loses its grants",
 	}, func(ctx context.Context, in *withID[acp.AgentSpec]) (Adapter, error) {
 		return save(ctx, in.ID, in.Body)
+	})
+	operation(a, op{
+		route:   "PUT /agent-adapters/{id}/access",
+		id:      "setAdapterAccess",
+		object:  "agent_adapter",
+		summary: "Say whether an agent is confined, and what more it may reach; taking any away ends its processes",
+	}, func(ctx context.Context, in *withID[acp.AgentAccess]) (Adapter, error) {
+		agent, err := a.Adapters.Agent(in.ID)
+		if err != nil {
+			return Adapter{}, err
+		}
+		err = a.Adapters.SetAccess(agent, in.Body)
+		return a.adapter(ctx, agent), err
 	})
 	command(a, op{
 		route:   "DELETE /agent-adapters/{id}",

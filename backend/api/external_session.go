@@ -6,6 +6,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"hecate/backend/core/run"
 	"hecate/backend/core/store"
 	"hecate/backend/external/acp"
 	"hecate/backend/platform/fault"
@@ -44,7 +45,10 @@ func (a *API) conversation(ctx context.Context, id string) (acp.Conversation, er
 	return acp.Conversation{
 		ID:      chat.ID,
 		AgentID: chat.AgentID,
-		Folder:  chat.Folder,
+		Folder:  chat.Workspace,
+		Origin:  chat.Folder,
+		InPlace: chat.WorkspaceMode == run.InPlace,
+		Choice:  run.Choice{RequestedProvider: chat.Provider, RequestedModel: chat.Model},
 		Options: chat.ConfigOptions,
 		Servers: chat.MCPServers,
 		Lasting: true,

@@ -92,7 +92,7 @@ func New(ctx context.Context, base Base, extension Extension) (c *Core, err erro
 		return nil, errors.Join(err, c.MCP.Close())
 	}
 	own := c.newAgent(extension)
-	if c.Adapters, err = acp.New(ctx, own, c.Attachments, c.MCP); err != nil {
+	if c.Adapters, err = acp.New(ctx, own, c.Attachments, c.MCP, c.Permissions); err != nil {
 		return nil, errors.Join(err, c.MCP.Close())
 	}
 	c.Engine = engine.New(engine.Parts{

@@ -25,7 +25,9 @@ func TestASpawnedProgramIsConfinedTalksThroughPipesAndTakesItsTreeWithIt(t *test
 	box := openConfined(t, spec)
 
 	var stderr strings.Builder
-	child := test.Must(box.Spawn(Spawned{Argv: []string{"sh", spec.Programs[0]}, Env: []string{"MORE=too"}, Stderr: &stderr}))
+	child := test.Must(
+		box.Spawn(Spawned{Argv: []string{"sh", spec.Programs[0]}, Env: []string{"MORE=too"}, Stderr: &stderr}),
+	)
 	test.Must(io.WriteString(child.Stdin, "hello\n"))
 	lines := bufio.NewReader(child.Stdout)
 	if got := test.Must(lines.ReadString('\n')); got != "got hello too\n" || !box.HasChildren() || box.Busy() {
@@ -36,7 +38,8 @@ func TestASpawnedProgramIsConfinedTalksThroughPipesAndTakesItsTreeWithIt(t *test
 	if rest := string(test.Must(io.ReadAll(lines))); rest != "beside\n" || child.Code() != 3 {
 		t.Errorf("it went on with %q, and exited with %d", rest, child.Code())
 	}
-	if !strings.Contains(stderr.String(), "secret") || read(own+"/file") != "kept\n" || read(spec.Workspace+"/made") != "" {
+	if !strings.Contains(stderr.String(), "secret") || read(own+"/file") != "kept\n" ||
+		read(spec.Workspace+"/made") != "" {
 		t.Errorf("it printed %q, kept %q and made %q", &stderr, read(own+"/file"), read(spec.Workspace+"/made"))
 	}
 

@@ -156,10 +156,6 @@ func (c *checker) checkFailure() error {
 		return fault.New(run.CheckFailed, "The check failed (%s).", last.Summary).
 			Try("Have the agent fix it, or edit the files and check again.")
 	}
-	if c.Task.Kind.KeepsOwnHistory() {
-		return fault.New(run.CheckFailed, "The agent said that it was done, but the check failed (%s).", last.Summary).
-			Try("Tell it what the check printed.")
-	}
 	return fault.New(run.CheckFailed,
 		"The agent said that it was done, but the check failed (%s) in round %d of %d.",
 		last.Summary, last.Round, last.Rounds).

@@ -77,7 +77,7 @@ func (a *Agent) OpeningFacts(task run.Task, origin run.Origin, posture policy.Po
 	var calls []*run.Call
 	var bounds []boundCall
 	var direct *policy.Call
-	if task.Kind != run.AgentLoop {
+	if !task.Kind.HasConversation() {
 		call := directCall(task.Spec)
 		calls, bounds = []*run.Call{{ToolCall: call}}, []boundCall{bind(a.Tools, call)}
 		direct = &bounds[0].Policy

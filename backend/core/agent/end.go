@@ -71,15 +71,20 @@ func (l *loop) fail(ctx context.Context, problem *fault.Error) error {
 		return err
 	}
 	l.Sandbox.Release()
+	return l.Commit(ctx, store.Flushed, FailedFact(problem, l.state.ModelCalls))
+}
+
+// FailedFact ends a run for a fault.
+func FailedFact(problem *fault.Error, modelCalls int) *run.Failed {
 	failed := &run.Failed{
 		Code:           problem.Kind,
 		Message:        problem.Message,
 		Remedy:         problem.Remedy,
 		Retriable:      slices.Contains(retriable, problem.Kind),
-		ModelCallCount: l.state.ModelCalls,
+		ModelCallCount: modelCalls,
 	}
 	if cause, ok := errors.AsType[*gateway.Unpriced](problem); ok {
 		failed.Unpriced = &run.UnpricedModel{Provider: cause.Provider, Model: cause.Model}
 	}
-	return l.Commit(ctx, store.Flushed, failed)
+	return failed
 }

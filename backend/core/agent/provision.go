@@ -168,5 +168,7 @@ func (p *provisioner) source() (workspace.Source, folder.FolderChoices, error) {
 	}
 	source := p.Folders.CopySource(dir, p.Task.BaseBranch, choices)
 	source.NoGit = p.Task.ReportOnly()
+	// An external agent may be run with no sandbox to keep it from writing to Git objects shared with the user.
+	source.HardLinks = source.HardLinks && p.Task.Kind != run.ExternalAgent
 	return source, choices, nil
 }

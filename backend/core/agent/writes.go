@@ -70,7 +70,7 @@ func (d *dispatcher) runGuarded(
 		result = b.Run(ctx, env)
 	}
 	if refused := end(); len(refused) > 0 {
-		what := listRefused(refused)
+		what := ListRefused(refused)
 		d.Stage(&run.Noticed{Text: "Auto refused a write that could not be undone: " + what + "."})
 		result.Text = strings.TrimSpace(
 			result.Text + "\n\nHecate refused a write because it could not be undone: " + what + ". ",
@@ -85,7 +85,8 @@ func (d *dispatcher) runGuarded(
 	return result
 }
 
-func listRefused(refused []checkpoint.Conflict) string {
+// ListRefused names the first few writes that a guard blocked.
+func ListRefused(refused []checkpoint.Conflict) string {
 	const named = 5
 	var list []string
 	for _, c := range refused[:min(len(refused), named)] {

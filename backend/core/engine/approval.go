@@ -142,16 +142,7 @@ func grantsOf(task run.Task, approval run.Approval, answer Answer) (grants []run
 
 func (e *Engine) saveGrants(grants []run.GrantSpec) error {
 	for _, grant := range grants {
-		// A link that has taken a folder's place would lead to something that the user did not see.
-		checked, err := e.parts.Permissions.CheckAccess(grant.Access)
-		if err == nil && checked != grant.Access {
-			err = fault.New(fault.Conflict, "%s now leads somewhere else.", grant.Target).
-				Try("The agent can ask again.")
-		}
-		if err == nil {
-			_, err = e.parts.Permissions.SaveGrant(grant)
-		}
-		if err != nil {
+		if err := e.parts.Permissions.SaveApproved(grant); err != nil {
 			problem := fault.Of(err)
 			return fault.New(problem.Kind,
 				"The step is approved and goes ahead, but its grant was not saved. %s", problem.Message).

@@ -102,7 +102,9 @@ func (e *Engine) work(ctx context.Context, runID string, a *worker) {
 // failRun ends a run whose attempt could not. One that was interrupted without
 // being cancelled is being handed over, and stays as it is for the next owner.
 func (e *Engine) failRun(runID string, cause error, interrupted bool) {
-	e.parts.Sandboxes.End(runID)
+	if !e.parts.Sandboxes.Box(runID).HasChildren() { // a chat's external agent outlives a turn that fails
+		e.parts.Sandboxes.End(runID)
+	}
 	problem, now, settings := fault.Of(cause), time.Now().UTC(), e.parts.Config.Settings()
 	task, known := e.taskOf(runID)
 	_, err := e.store.AppendFunc(runID, store.Flushed, func(r run.Run, _ *run.Approval) []run.Fact {
@@ -112,13 +114,8 @@ func (e *Engine) failRun(runID string, cause error, interrupted bool) {
 		case interrupted || (r.Status != run.Running && r.Status != run.StatusQueued):
 			return nil
 		}
-		failed := &run.Failed{
-			Code:           problem.Kind,
-			Message:        problem.Message,
-			Remedy:         problem.Remedy,
-			ModelCallCount: r.ModelCallCount,
-			Quota:          quotaOf(r, problem, now),
-		}
+		failed := agent.FailedFact(problem, r.ModelCallCount)
+		failed.Quota = quotaOf(r, problem, now)
 		if failed.Quota == nil || !known {
 			return []run.Fact{failed}
 		}

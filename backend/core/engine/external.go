@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"hecate/backend/core/policy"
 	"hecate/backend/core/run"
 	"hecate/backend/core/store"
 	"hecate/backend/external/acp"
@@ -13,11 +12,11 @@ import (
 
 // limitExternal refuses a limit that Hecate could not hold an external agent to.
 func limitExternal(task *run.Task, preset *run.Preset) error {
-	refuse := func(what string) error {
-		return fault.New(fault.Invalid,
-			"An external agent cannot be given %s: it runs outside Hecate's sandbox, with its own models and tools.",
-			what).
-			Try("Leave that out and use the agent's own options, or use Hecate's agent.")
+	refuse := func(what, remedy string) error {
+		return fault.New(fault.Invalid, "An external agent cannot be given %s.", what).Try("%s", remedy)
+	}
+	if task.BaseBranch != "" {
+		task.WorkspaceMode = cmp.Or(task.WorkspaceMode, run.Persistent)
 	}
 	task.WorkspaceMode = cmp.Or(task.WorkspaceMode, run.InPlace)
 	switch {
@@ -26,18 +25,12 @@ func limitExternal(task *run.Task, preset *run.Preset) error {
 	case task.Folder() == "":
 		return fault.New(fault.WorkspaceRequired, "An external agent needs a folder to work in.").
 			Try("Choose a folder.")
-	case task.WorkspaceMode != run.InPlace || task.BaseBranch != "":
-		return refuse("an isolated copy")
-	case task.Budget > 0 || task.MaxModelCalls > 0:
-		return refuse("a ceiling")
-	case task.ReadOnly || task.ApprovalMode != policy.ModeAsk || task.ReportOnly():
-		return refuse("a read-only, plan, auto or QA mode")
+	case task.ReportOnly():
+		return refuse("a QA workflow, which takes its tools away", "Use plan mode, or Hecate's agent.")
 	case task.PresetID != "" || preset != nil:
-		return refuse("a work policy")
-	case task.Provider != "" || task.Model != "":
-		return refuse("one of Hecate's models")
+		return refuse("a work policy, since it chooses its own tools", "Use a mode and a ceiling, or Hecate's agent.")
 	case task.Effort != "":
-		return refuse("a reasoning_effort")
+		return refuse("a reasoning_effort", "Use the agent's own option for that, in config_options.")
 	}
 	return acp.CheckPrompt(task.Prompt)
 }
@@ -49,8 +42,9 @@ func checkExternal(request Request) error {
 		return nil
 	case request.Index > 0:
 		return run.ErrOwnHistory
-	case request.Budget > 0:
-		return fault.Invalidf("An external agent cannot be given a ceiling.")
+	case request.Budget > 0 && !request.choice().Named():
+		return fault.New(fault.Invalid, "An external agent cannot take a ceiling with its own sign-in.").
+			Try("Choose one of your providers' models for it too.")
 	case request.Prompt != nil:
 		return acp.CheckPrompt(request.Prompt.Text)
 	}
@@ -58,10 +52,12 @@ func checkExternal(request Request) error {
 }
 
 func (e *Engine) resolveExternal(ctx context.Context, approval run.Approval, answer Answer) (run.Approval, error) {
-	if len(answer.SaveRules) > 0 || answer.AllowEdits || answer.InstallPackages || answer.Scope == ScopeFolder {
-		return approval, fault.Invalidf("Rules and grants are for Hecate's own agent. An external one takes a scope.")
+	if len(answer.SaveRules) > 0 || answer.AllowEdits || answer.InstallPackages {
+		return approval, fault.Invalidf(
+			"Rules, allow_edits and install_packages are for Hecate's own agent. An external one takes a scope.",
+		)
 	}
-	decision := map[string]string{"approve": "approve", "reject": "deny"}[answer.Decision]
+	decision := map[string]string{"approve": "approve", "reject": "deny", "decline": "deny"}[answer.Decision]
 	return e.parts.Adapters.Resolve(ctx, approval,
 		acp.AgentDecision{Decision: decision, Scope: answer.Scope, Option: answer.Option, Note: answer.Note})
 }

@@ -20,8 +20,8 @@ func (e *Engine) SetMode(ctx context.Context, taskID string, mode policy.Mode) (
 	switch {
 	case mode != policy.ModeAsk && mode != policy.ModeAuto && mode != policy.ModePlan:
 		return task, fault.Invalidf("approval_mode cannot be %.40q; the choices are ask, plan and auto.", mode)
-	case task.Kind != run.AgentLoop || task.ReportOnly():
-		return task, fault.New(fault.Invalid, "Only a task of Hecate's own agent has modes, and a QA task has none.").
+	case !task.Kind.HasConversation() || task.ReportOnly():
+		return task, fault.New(fault.Invalid, "Only an agent's task has modes, and a QA task has none.").
 			Try("Start another task.")
 	case task.Delegation != nil:
 		return task, fault.New(fault.Conflict, "A subagent follows the task that started it.").
@@ -29,6 +29,12 @@ func (e *Engine) SetMode(ctx context.Context, taskID string, mode policy.Mode) (
 	case task.Traits().FixedCopy && mode == policy.ModePlan:
 		return task, fault.New(fault.Invalid, "A task that is part of a %s cannot be in plan mode.", task.OriginKind).
 			Try("Choose ask or auto.")
+	}
+	if planning := task; task.Kind == run.ExternalAgent && mode == policy.ModePlan {
+		planning.ApprovalMode = mode
+		if err := e.parts.Adapters.CheckStart(ctx, planning, task.Choice()); err != nil {
+			return task, err
+		}
 	}
 	change, err := e.store.SetMode(taskID, mode)
 	if err != nil {

@@ -70,6 +70,9 @@ func (e *Engine) Allowance(spec run.Spec, preset *run.Preset) (Allowance, error)
 		allowance.Warnings = append(allowance.Warnings,
 			"HECATE_TASK_APPROVAL_POLICIES sets the gates, so auto mode lifts none of them.")
 	}
+	if agent, err := e.parts.Adapters.Agent(task.AgentID); err == nil {
+		allowance.Warnings = append(allowance.Warnings, e.parts.Adapters.Cautions(agent, task.Spec)...)
+	}
 	e.allowBrowser(task, posture, &allowance)
 	return allowance, nil
 }

@@ -26,6 +26,7 @@ type Access struct {
 	permissions *Permissions
 	task        func() run.Task
 	feedback    *sandbox.Feedback
+	extra       []run.Access
 }
 
 // AccessOf follows a task's permissions.
@@ -38,6 +39,14 @@ func (a Access) ReportingTo(feedback *sandbox.Feedback) Access {
 	a.feedback = feedback
 	return a
 }
+
+// With gives the same access with more, which no mode takes away.
+func (a Access) With(extra []run.Access) Access {
+	a.extra = extra
+	return a
+}
+
+func (a Access) granted() []run.Access { return append(a.permissions.Granted(a.task()), a.extra...) }
 
 // Task is the task with the mode that it has now.
 func (a Access) Task() run.Task { return a.task() }
@@ -97,8 +106,7 @@ func targets(granted []run.Access, kind string) (found []string) {
 
 // Has implements tool.Grants.
 func (a Access) Has(wanted run.Access) bool {
-	return slices.ContainsFunc(a.permissions.Granted(a.task()),
-		func(have run.Access) bool { return have.Covers(wanted) })
+	return slices.ContainsFunc(a.granted(), func(have run.Access) bool { return have.Covers(wanted) })
 }
 
 // Check implements tool.Grants.
@@ -145,7 +153,7 @@ func (a Access) registries() []string {
 func (a Access) ForSandbox() sandbox.Access {
 	task := a.task()
 	access := sandbox.Access{Online: task.Posture(nil, nil).Online(), Current: a.ForSandbox}
-	for _, granted := range a.permissions.Granted(task) {
+	for _, granted := range a.granted() {
 		switch granted.Kind {
 		case run.GrantPath:
 			access.Folders = append(access.Folders, sandbox.Folder{Path: granted.Target, Writable: granted.Writable})
@@ -194,7 +202,7 @@ func (a Access) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // Egress gives the proxy's rules.
 func (a Access) Egress() egress.Rules {
 	task, settings := a.task(), a.permissions.config.Sandbox
-	posture, granted := task.Posture(nil, nil), a.permissions.Granted(task)
+	posture, granted := task.Posture(nil, nil), a.granted()
 	rules := egress.Rules{
 		AllowPrivate: settings.AllowPrivate,
 		Own:          a.permissions.config.IsOwnAddress,

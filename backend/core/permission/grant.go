@@ -58,6 +58,19 @@ func (p *Permissions) SaveGrant(spec run.GrantSpec) (run.SandboxGrant, error) {
 	return grant, p.grants.Put(grant.ID, grant)
 }
 
+// SaveApproved saves a grant exactly as the user saw it. A link that has taken a folder's place would lead elsewhere.
+func (p *Permissions) SaveApproved(grant run.GrantSpec) error {
+	checked, err := p.CheckAccess(grant.Access)
+	if err != nil {
+		return err
+	}
+	if checked != grant.Access {
+		return fault.New(fault.Conflict, "%s now leads somewhere else.", grant.Target).Try("The agent can ask again.")
+	}
+	_, err = p.SaveGrant(grant)
+	return err
+}
+
 // placeGrant checks whom a grant is for.
 func (p *Permissions) placeGrant(spec run.GrantSpec) (_ run.GrantSpec, err error) {
 	if spec.TaskID != "" {

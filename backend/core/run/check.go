@@ -21,7 +21,7 @@ const (
 
 // CheckRoundLimit is how many times a run's check may fail before the run ends.
 func (t Task) CheckRoundLimit() int {
-	if t.CheckOnce || t.Kind == ExternalAgent {
+	if t.CheckOnce {
 		return 1
 	}
 	return cmp.Or(t.CheckRounds, DefaultCheckRounds)

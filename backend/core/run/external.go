@@ -25,7 +25,7 @@ type Permission struct {
 	Workspace string             `json:"workspace"`
 	ToolKind  string             `json:"tool_kind" enum:"file_write,file_read,file_move,file_delete,shell_exec,network,search,think,mcp,other"`
 	ToolName  string             `json:"tool_name"`
-	Sandboxed bool               `json:"sandboxed,omitempty" doc:"Hecate itself would run the command, in its sandbox."`
+	Sandboxed bool               `json:"sandboxed,omitempty" doc:"What it asks for would happen in the sandbox."`
 	Options   []PermissionOption `json:"acp_options"`
 	ExpiresAt time.Time          `json:"expires_at,omitzero" required:"false"`
 }

@@ -26,7 +26,7 @@ func (f *ModeChanged) TogglesPlanMode() bool {
 
 // ProposesPlan reports whether the task's answer is a plan, which would let it change things if it were accepted.
 func (t Task) ProposesPlan() bool {
-	planning := t.Kind == AgentLoop && t.ApprovalMode == policy.ModePlan && t.Delegation == nil
+	planning := t.Kind.HasConversation() && t.ApprovalMode == policy.ModePlan && t.Delegation == nil
 	t.ApprovalMode = policy.ModeAsk
 	return planning && t.Posture(nil, nil).Writable()
 }

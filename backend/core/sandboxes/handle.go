@@ -17,6 +17,7 @@ type Handle struct {
 	runID     string
 	unlease   func()
 	secrets   *sandbox.Secrets
+	guest     Guest
 
 	historyStarted sync.Once
 	redacted       atomic.Int64 // how many secrets there were when the run's stored output was last searched
@@ -28,6 +29,9 @@ func (s *Sandboxes) Acquire(ctx context.Context, access permission.Access, r run
 	writable := task.Posture(nil, nil).Writable()
 	h := &Handle{sandboxes: s, access: access, runID: r.ID, unlease: func() {}}
 	h.secrets = s.secretsOf(r.WorkspacePath, task.Folder())
+	s.mu.Lock()
+	h.guest = s.guests[r.ID] // a check by itself must not take from a chat's agent what it can reach
+	s.mu.Unlock()
 	if writable {
 		release, err := s.leases.Take(ctx, r.WorkspacePath, false)
 		if err != nil {
@@ -68,12 +72,17 @@ func (h *Handle) OpenWithState(ctx context.Context, workspace, stateDir string) 
 
 func (h *Handle) open(ctx context.Context, workspace, stateDir string) (box *sandbox.Box, err error) {
 	s, task := h.sandboxes, h.access.Task()
-	granted := h.access.ForSandbox()
+	guest := h.guest
+	if stateDir != s.stateDir() {
+		guest = Guest{}
+	}
+	access := h.access.With(guest.Reach)
+	granted := access.ForSandbox()
 	includeGranted(granted, h.secrets)
 	if live := s.Box(h.runID); live != nil {
 		box, err = live.Allow(ctx, granted)
 	} else {
-		box, err = s.start(ctx, h.access, workspace, stateDir, h.secrets)
+		box, err = s.start(ctx, access, workspace, stateDir, h.secrets, guest)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -82,6 +91,9 @@ func (h *Handle) open(ctx context.Context, workspace, stateDir string) (box *san
 		return nil, err
 	}
 	s.boxes[h.runID] = box
+	if guest.Service != nil {
+		s.guests[h.runID] = guest
+	}
 	if task.Traits().KeepsSandbox {
 		s.holders[task.SessionID()] = h.runID
 	}
@@ -89,7 +101,7 @@ func (h *Handle) open(ctx context.Context, workspace, stateDir string) (box *san
 }
 
 // Busy reports whether the sandbox has processes that may write between steps.
-func (h *Handle) Busy() bool { return h.sandboxes.Box(h.runID).Busy() }
+func (h *Handle) Busy() bool { return mayWrite(h.sandboxes.Box(h.runID)) }
 
 // End ends the sandbox and every process in it. The next Open starts another.
 func (h *Handle) End() { h.sandboxes.End(h.runID) }

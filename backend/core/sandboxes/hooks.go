@@ -9,7 +9,11 @@ import (
 
 // OpenForHooks gives a second sandbox, with the run's grants. It also shows the user's hook scripts, which the
 // agent's own commands must not see. It lasts until EndForHooks, which must come before shown changes.
-func (h *Handle) OpenForHooks(ctx context.Context, workspace string, shown []string) (box *sandbox.Box, err error) {
+func (h *Handle) OpenForHooks(ctx context.Context, workspace string, shown []string) (*sandbox.Box, error) {
+	return h.openSecond(ctx, workspace, Guest{Shown: shown})
+}
+
+func (h *Handle) openSecond(ctx context.Context, workspace string, guest Guest) (box *sandbox.Box, err error) {
 	s := h.sandboxes
 	s.mu.Lock()
 	live := s.hookBoxes[h]
@@ -17,7 +21,7 @@ func (h *Handle) OpenForHooks(ctx context.Context, workspace string, shown []str
 	if live != nil {
 		box, err = live.Allow(ctx, h.access.ForSandbox())
 	} else {
-		box, err = s.start(ctx, h.access, workspace, s.stateDir(), h.secrets, shown...)
+		box, err = s.start(ctx, h.access, workspace, s.stateDir(), h.secrets, guest)
 	}
 	s.mu.Lock()
 	delete(s.hookBoxes, h)
@@ -32,7 +36,7 @@ func (h *Handle) OpenForHooks(ctx context.Context, workspace string, shown []str
 	if closed, err := box.Enforce(); !closed || err != nil {
 		return box, err
 	}
-	return h.OpenForHooks(ctx, workspace, shown)
+	return h.openSecond(ctx, workspace, guest)
 }
 
 // EndForHooks ends that sandbox, if there is one, and every process in it.

@@ -21,7 +21,7 @@ func (s *Sandboxes) Release(task run.Task, runID string) {
 	}
 	s.mu.Lock()
 	s.idle = append(slices.DeleteFunc(s.idle, func(id string) bool { return s.boxes[id] == nil }), runID)
-	quiet := slices.DeleteFunc(slices.Clone(s.idle), func(id string) bool { return s.boxes[id].Busy() })
+	quiet := slices.DeleteFunc(slices.Clone(s.idle), func(id string) bool { return mayWrite(s.boxes[id]) })
 	s.mu.Unlock()
 	for _, id := range quiet[:max(len(quiet)-maxIdleBoxes, 0)] {
 		s.End(id)
@@ -39,6 +39,10 @@ func (s *Sandboxes) TakeOver(task run.Task, r run.Run) {
 	if box := s.boxes[from]; box != nil {
 		delete(s.boxes, from)
 		s.boxes[r.ID] = box
+		if guest, hosted := s.guests[from]; hosted {
+			delete(s.guests, from)
+			s.guests[r.ID] = guest
+		}
 		if r.Status.Ended() {
 			s.idle = append(s.idle, r.ID)
 		}

@@ -39,6 +39,7 @@ type Sandboxes struct {
 
 	mu        sync.Mutex
 	boxes     map[string]*sandbox.Box // by run
+	guests    map[string]Guest        // by run
 	hookBoxes map[*Handle]*sandbox.Box
 	holders   map[string]string // by session, the run that has its sandbox
 	idle      []string          // ended runs whose sandbox waits for the next, oldest first
@@ -49,7 +50,7 @@ func New(db *store.Store, cfg *config.Config, permissions *permission.Permission
 	reader *journal.Reader, checkpoints *checkpoint.Store) *Sandboxes {
 	s := &Sandboxes{store: db, config: cfg, permissions: permissions, folders: folders, journal: reader,
 		checkpoints: checkpoints, boxes: map[string]*sandbox.Box{}, holders: map[string]string{},
-		hookBoxes: map[*Handle]*sandbox.Box{}}
+		guests: map[string]Guest{}, hookBoxes: map[*Handle]*sandbox.Box{}}
 	s.secrets.scans = secretfile.NewScans(filepath.Join(cfg.DataDir, "history-scans"))
 	permissions.Watch(s.enforceGrants)
 	return s
@@ -101,7 +102,7 @@ func (s *Sandboxes) start(
 	access permission.Access,
 	workspace, stateDir string,
 	secrets *sandbox.Secrets,
-	shown ...string,
+	guest Guest,
 ) (*sandbox.Box, error) {
 	if err := s.permissions.CheckConsent(); err != nil {
 		return nil, err
@@ -111,8 +112,8 @@ func (s *Sandboxes) start(
 	access = access.ReportingTo(feedback)
 	spec := sandbox.Spec{
 		Workspace: workspace, ReadOnly: !posture.Writable(), Hidden: s.config.Hidden(),
-		StateDir: stateDir, Shown: shown,
-		Proxy: access, Admits: access.AdmitsURL, OwnPorts: s.config.OwnPorts, Access: access.ForSandbox(),
+		StateDir: stateDir,
+		Proxy:    access, Admits: access.AdmitsURL, OwnPorts: s.config.OwnPorts, Access: access.ForSandbox(),
 		Feedback: feedback, Changed: s.announceTerminals, Secrets: secrets,
 		Origin: task.Folder(), Environ: permission.CallerEnviron(task), RequestedAt: task.CreatedAt,
 		GitConfigPaths: func(ctx context.Context) []string { return git.HookAndConfigPaths(ctx, workspace) },
@@ -120,6 +121,7 @@ func (s *Sandboxes) start(
 	if posture.Offers(policy.UseNetwork) {
 		spec.DialPort = access.DialPort
 	}
+	guest.addTo(&spec, access)
 	if spec.Origin != "" {
 		spec.Variables = func() ([]string, error) {
 			return s.folders.Variables(spec.Origin, spec.Secrets)
@@ -143,12 +145,14 @@ func (s *Sandboxes) Box(runID string) *sandbox.Box {
 func (s *Sandboxes) End(runID string) {
 	s.mu.Lock()
 	box := s.boxes[runID]
+	_, hosted := s.guests[runID]
 	delete(s.boxes, runID)
+	delete(s.guests, runID)
 	s.mu.Unlock()
 	if box == nil {
 		return
 	}
-	lingered := box.Busy() || len(box.Terminals()) > 0
+	lingered := hosted || box.Busy() || len(box.Terminals()) > 0
 	err := box.Close()
 	if lingered {
 		s.RecordPendingChanges(runID)
@@ -178,9 +182,12 @@ func (s *Sandboxes) RecordPendingChanges(runID string) {
 		_, err = s.store.Append(runID, store.Flushed, s.checkpoints.Recover(ctx, h.Location, h.CheckpointState))
 	case h.BackgroundTree != "" || s.checkpoints.Recording(h.Location):
 		_, err = s.store.Append(runID, store.Flushed,
-			s.checkpoints.Background(ctx, h.Location, h.CheckpointState, s.Box(runID).Busy()))
+			s.checkpoints.Background(ctx, h.Location, h.CheckpointState, mayWrite(s.Box(runID))))
 	}
 	if err != nil && !fault.Is(err, fault.NotFound) {
 		slog.Warn("a run's last changes could not be recorded", "run", runID, "error", err)
 	}
 }
+
+// mayWrite reports whether a sandbox has processes that may write between steps.
+func mayWrite(box *sandbox.Box) bool { return box.Busy() || box.HasChildren() }

@@ -83,7 +83,7 @@ func (s *Sandboxes) OpenTerminal(ctx context.Context, request NewTerminal) (*san
 	}
 	access := s.permissions.AccessOf(run.Task{Spec: run.Spec{WorkingDirectory: folder}})
 	// No model reads it, so files show as they are.
-	box, err := s.start(ctx, access, folder, s.stateDir(), new(sandbox.Secrets))
+	box, err := s.start(ctx, access, folder, s.stateDir(), new(sandbox.Secrets), Guest{})
 	if err != nil {
 		return nil, err
 	}

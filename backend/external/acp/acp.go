@@ -1,8 +1,9 @@
 // Package acp executes runs with other vendors' agents, over the Agent Client
 // Protocol. It owns their processes, writes what they report to the journal,
 // turns their permission requests into approvals, and takes checkpoints around
-// their work. It cannot confine them: such an agent has the user's rights, and
-// what it does without asking shows only in the checkpoints.
+// their work. Unless the user says otherwise, an agent's whole process tree runs in
+// the run's sandbox, with a home of its own, and gets its model and its MCP servers
+// from Hecate, which keeps their keys. What it asks about is still up to the agent.
 package acp
 
 import (
@@ -44,18 +45,20 @@ type Adapters struct {
 	Limits Limits
 	// Attachment reads a file that came with a message.
 	Attachment func(context.Context, run.Attachment) ([]byte, error)
-	// Servers adds the user's saved MCP servers to a task's, with their secrets.
-	Servers func(ctx context.Context, picked []run.MCPServer, folder string) (servers []run.MCPServer, notices []string)
 
-	runner     *agent.Agent // runs the user's set-up and check commands, as it does for its own runs
-	store      *store.Store
-	config     *config.Config
-	custom     *store.Collection[Agent]
-	grants     permission.Saved[AgentGrant]
-	stagingDir *stagingDir
-	life       context.Context
-	end        context.CancelFunc
-	links      sync.WaitGroup
+	runner      *agent.Agent // runs the user's set-up and check commands, as it does for its own runs
+	servers     *mcp.Servers
+	services    services
+	store       *store.Store
+	config      *config.Config
+	custom      *store.Collection[Agent]
+	access      *store.Collection[AgentAccess]
+	permissions *permission.Permissions
+	grants      permission.Saved[AgentGrant]
+	stagingDir  *stagingDir
+	life        context.Context
+	end         context.CancelFunc
+	links       sync.WaitGroup
 
 	answering sync.Mutex // held from an answer until its grant is saved
 
@@ -70,16 +73,18 @@ func New(
 	runner *agent.Agent,
 	attachments *attachment.Service,
 	servers *mcp.Servers,
+	permissions *permission.Permissions,
 ) (a *Adapters, err error) {
 	db, cfg := runner.Store, runner.Config
 	a = &Adapters{
-		runner:     runner,
-		Attachment: attachments.Body,
-		Servers:    servers.Resolve,
-		store:      db,
-		config:     cfg,
-		sessions:   map[string]*session{},
-		probes:     map[string]AgentHealth{},
+		runner:      runner,
+		Attachment:  attachments.Body,
+		servers:     servers,
+		permissions: permissions,
+		store:       db,
+		config:      cfg,
+		sessions:    map[string]*session{},
+		probes:      map[string]AgentHealth{},
 		Limits: Limits{
 			Start:   time.Minute,
 			SignIn:  5 * time.Minute,
@@ -90,7 +95,11 @@ func New(
 	}
 	a.life, a.end = context.WithCancel(context.Background())
 	a.stagingDir = openStagingDir(cfg.DataDir, workspace.Remove)
+	a.removeProbeHomes()
 	if a.custom, err = store.Load[Agent](ctx, db, "agents"); err != nil {
+		return nil, err
+	}
+	if a.access, err = store.Load[AgentAccess](ctx, db, "agent_access"); err != nil {
 		return nil, err
 	}
 	a.grants, err = permission.LoadSaved[AgentGrant](ctx, db, "agent_grants")

@@ -12,6 +12,8 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"hecate/backend/core/run"
+	"hecate/backend/files/checkpoint"
+	"hecate/backend/platform/bound"
 )
 
 const (
@@ -32,6 +34,10 @@ type toolCall struct {
 	content     []sdk.ToolCallContent
 	locations   []sdk.ToolCallLocation
 	changes     []run.FileChange
+	printed     bound.Tail // by a command whose output comes in _meta
+	exitCode    *int
+	access      *run.AccessRequest // that approving it would grant
+	unguard     func() []checkpoint.Conflict
 
 	shown               *run.CallDescribed
 	began               time.Time
@@ -55,6 +61,7 @@ func (t *turn) announced(c *sdk.SessionUpdateToolCall) {
 		Status:     sdk.PatchSet(c.Status),
 		RawInput:   sdk.PatchSet(c.RawInput),
 		RawOutput:  sdk.PatchSet(c.RawOutput),
+		Meta:       sdk.PatchSet(c.Meta),
 	}
 	if len(c.Content) > 0 {
 		u.Content = sdk.PatchSet(c.Content)
@@ -127,8 +134,26 @@ func (t *turn) merge(u sdk.ToolCallUpdate) *toolCall {
 			c.changes = t.diffs(content)
 		}
 	}
+	c.mergeOutput(deref(u.Meta.Ptr()))
 	t.describe(c)
 	return c
+}
+
+// mergeOutput reads the extension in which Codex sends a command's output and its exit status.
+func (c *toolCall) mergeOutput(meta sdk.Meta) {
+	c.printed.Limit = maxResultBytes
+	for _, key := range []string{"terminal_output", "terminal_output_delta"} {
+		var output struct{ Data string }
+		if meta.Get(key, &output) == nil && !c.ended {
+			c.printed.Append([]byte(output.Data))
+		}
+	}
+	var exit struct {
+		Code *int `json:"exit_code"`
+	}
+	if meta.Get("terminal_exit", &exit) == nil && exit.Code != nil {
+		c.exitCode = exit.Code
+	}
 }
 
 // describe writes the call's row. A diff is there only once it has been made.
@@ -157,16 +182,26 @@ func (t *turn) start(c *toolCall) {
 // finish ends a call, with what it did to the files.
 func (t *turn) finish(c *toolCall, outcome run.Outcome, why string) {
 	c.ended = true
+	t.noteRefusedWrites(&c.unguard)
+	text, code := t.result(c)
+	var refusals []run.Refusal
+	if kind := c.toolKind(); t.link.confined && !c.rejected && kind != "think" && t.link.alive() {
+		failed := text
+		if kind != shellExec && outcome != run.Errored { // a file that it read may quote any error
+			failed = ""
+		}
+		refusals = t.noteReport(failed)
+	}
 	if !slices.Contains([]string{"file_read", "search", "think", "network"}, c.toolKind()) && !c.rejected {
-		t.endStep(c, !t.ended)
+		t.endStep(c, !t.ended || t.link.confined)
 	}
 	ended := &run.ToolEnded{
 		CallRef:    c.ref,
 		Outcome:    outcome,
 		DurationMS: time.Since(c.began).Milliseconds(),
 		Summary:    why,
+		Refusals:   refusals,
 	}
-	text, code := t.result(c)
 	if command := c.command(); command != "" && !c.rejected && (text != "" || code != nil) {
 		t.note(
 			&run.ShellCommand{
@@ -190,6 +225,7 @@ func (t *turn) finish(c *toolCall, outcome run.Outcome, why string) {
 	}
 	t.note(ended)
 	c.content, c.output = nil, nil
+	c.printed.Reset()
 }
 
 // result is what the call gave, and a command's exit code if that is known.
@@ -198,6 +234,11 @@ func (t *turn) result(c *toolCall) (text string, code *int) {
 		return "[What it read from an attachment is not stored.]", nil
 	}
 	var parts []string
+	// A secret can be split between two pieces of the output.
+	printed := t.link.mask(t.stagingDir.redact(strings.ToValidUTF8(c.printed.String(), "")))
+	if printed != "" {
+		parts = append(parts, printed)
+	}
 	for _, part := range c.content {
 		switch {
 		case part.Content != nil:
@@ -205,7 +246,7 @@ func (t *turn) result(c *toolCall) (text string, code *int) {
 		case part.Terminal != nil && t.terminals[string(part.Terminal.TerminalId)] != nil:
 			out := t.terminals[string(part.Terminal.TerminalId)].Read(0, maxResultBytes, false)
 			parts, code = append(parts, t.stagingDir.redact(out.Output)), out.ExitCode
-		case part.Terminal != nil:
+		case part.Terminal != nil && printed == "" && c.exitCode == nil:
 			parts = append(parts, "[Its terminal is gone, so that output cannot be shown.]")
 		}
 	}
@@ -217,13 +258,8 @@ func (t *turn) result(c *toolCall) (text string, code *int) {
 	if json.Unmarshal(c.output, &raw) != nil { // its shape is the agent's own
 		_ = json.Unmarshal(c.output, &raw.Output)
 	}
-	return run.Clip(
-			cmp.Or(strings.Join(parts, "\n"), raw.Aggregated, raw.Output),
-			maxResultBytes,
-		), cmp.Or(
-			code,
-			raw.ExitCode,
-		)
+	text = cmp.Or(strings.Join(parts, "\n"), raw.Aggregated, raw.Output)
+	return run.Clip(text, maxResultBytes), cmp.Or(code, c.exitCode, raw.ExitCode)
 }
 
 func (c *toolCall) readsAttachment() bool {

@@ -2,19 +2,15 @@ package acp
 
 import (
 	"context"
-	"os"
-	"os/exec"
-	"path"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 
 	"hecate/backend/core/run"
+	"hecate/backend/model/gateway"
 	"hecate/backend/platform/fault"
 	"hecate/backend/platform/snip"
-	"hecate/backend/sandbox"
 )
 
 // AgentSpec is how to start an agent.
@@ -23,6 +19,8 @@ type AgentSpec struct {
 	Command string   `json:"command" maxLength:"4096" doc:"A program on the PATH, or its full path. No shell reads it."`
 	Args    []string `json:"args,omitempty" maxItems:"64"`
 	Env     []string `json:"env_names,omitempty" maxItems:"64" doc:"The variables that it inherits besides the usual ones. A final * stands for any ending."`
+
+	ModelAPI gateway.ModelAPI `json:"model_api,omitempty" enum:"openai,anthropic,gemini" doc:"Lets it use Hecate's providers, through that vendor's usual variables for a base URL, a key and a model."`
 }
 
 // Agent is a row of the table, or one that the user saved.
@@ -33,102 +31,7 @@ type Agent struct {
 	Install string `json:"install_hint,omitempty" doc:"The vendor's command or address. Hecate installs nothing."`
 	Login   string `json:"login_command,omitempty" doc:"Signs in from a terminal."`
 
-	home        string // where its installer puts it, under the user's home
-	loginMethod string // the auth method that needs nothing from us
-	// ownFiles keeps the file callbacks from an agent that cannot create a file through them.
-	ownFiles bool
-	// losesSessionInSameMinute marks an agent that loses a session if it is loaded in the minute that it was made.
-	losesSessionInSameMinute bool
-	// costIsPerProcess marks one whose cost is that of its process, not of its session.
-	costIsPerProcess bool
-}
-
-func spec(name, command, env string) AgentSpec {
-	argv := strings.Fields(command)
-	return AgentSpec{Name: name, Command: argv[0], Args: argv[1:], Env: strings.Fields(env)}
-}
-
-var builtIn = []Agent{
-	{
-		ID: "claude_code",
-		AgentSpec: spec(
-			"Claude Code",
-			"claude-agent-acp",
-			"ANTHROPIC_* CLAUDE_* DISABLE_* AWS_* GOOGLE_* CLOUD_ML_REGION",
-		),
-		Install:          "npm install -g @zed-industries/claude-agent-acp",
-		Login:            "claude /login",
-		costIsPerProcess: true,
-	},
-	{ID: "codex", AgentSpec: spec("Codex", "codex-acp", "OPENAI_* CODEX_*"),
-		Install: "npm install -g @zed-industries/codex-acp", Login: "codex login", loginMethod: "chatgpt"},
-	{
-		ID:                       "gemini",
-		AgentSpec:                spec("Gemini CLI", "gemini --acp", "GEMINI_* GOOGLE_* METADATA_SERVER_DETECTION"),
-		Install:                  "npm install -g @google/gemini-cli",
-		Login:                    "gemini",
-		loginMethod:              "oauth-personal",
-		ownFiles:                 true,
-		losesSessionInSameMinute: true,
-	},
-	{ID: "opencode", AgentSpec: spec("opencode", "opencode acp", "OPENCODE_* ANTHROPIC_* OPENAI_* OPENROUTER_*"),
-		Install: "npm install -g opencode-ai", Login: "opencode auth login", home: ".opencode/bin"},
-	{ID: "qwen", AgentSpec: spec("Qwen Code", "qwen --acp", "QWEN_* DASHSCOPE_* OPENAI_* METADATA_SERVER_DETECTION"),
-		Install: "npm install -g @qwen-code/qwen-code", Login: "qwen"},
-	{
-		ID:          "cursor_agent",
-		AgentSpec:   spec("Cursor Agent", "cursor-agent acp", "CURSOR_*"),
-		Install:     "https://cursor.com/cli",
-		Login:       "cursor-agent login",
-		loginMethod: "cursor_login",
-		home:        ".local/bin",
-	},
-	{ID: "grok_build", AgentSpec: spec("Grok Build", "grok agent stdio", "GROK_* XAI_*"),
-		Install: "https://github.com/xai-org/grok-build", Login: "grok login", home: ".grok/bin"},
-}
-
-// commonEnv lets any agent find its settings, the network, a browser and the keyring.
-var commonEnv = strings.Fields(
-	`SHELL XDG_* DISPLAY WAYLAND_DISPLAY XAUTHORITY DBUS_SESSION_BUS_ADDRESS BROWSER SSH_AUTH_SOCK DO_NOT_TRACK
-	HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY NPM_CONFIG_OFFLINE`,
-)
-
-// environment never has a variable of Hecate's own, whatever the agent names.
-func (g Agent) environment(ctx context.Context) (env []string) {
-	matches := func(name string, patterns ...string) bool {
-		return slices.ContainsFunc(patterns, func(pattern string) bool {
-			matched, _ := path.Match(strings.ToUpper(pattern), strings.ToUpper(name))
-			return matched
-		})
-	}
-	for _, name := range sandbox.VariableNames(ctx) {
-		if (matches(name, commonEnv...) || matches(name, g.Env...)) && !matches(name, "HECATE_*", "PROVIDER_*") {
-			value, _ := sandbox.Variable(ctx, name)
-			env = append(env, name+"="+value)
-		}
-	}
-	return env
-}
-
-// locate finds the agent's program. It runs nothing.
-func (g Agent) locate(ctx context.Context) (string, error) {
-	sandbox.AwaitLoginPath(ctx)
-	program, err := exec.LookPath(g.Command)
-	if home, _ := os.UserHomeDir(); err != nil && g.home != "" && home != "" {
-		program, err = exec.LookPath(filepath.Join(home, g.home, g.Command))
-	}
-	switch {
-	case err != nil && g.Custom:
-		return "", fault.New(fault.Invalid, "%s cannot start: there is no program %s.", g.Name, g.Command).
-			Try("Correct its command in Settings, under External agents.")
-	case err != nil:
-		return "", fault.New(fault.Invalid, "%s is not installed: %s is not on the PATH.", g.Name, g.Command).
-			Try("Install it: %s", g.Install)
-	case runtime.GOOS == "windows" && !strings.EqualFold(filepath.Ext(program), ".exe"):
-		return "", fault.New(fault.Invalid, "%s is a script, and on Windows an agent must be an .exe.", program).
-			Try("Install its native build, or add a custom agent that starts node.exe with its script.")
-	}
-	return program, nil
+	vendor
 }
 
 // Agents lists the table, then the user's own.
@@ -166,6 +69,8 @@ func (s AgentSpec) check() error {
 		return fault.New(fault.Invalid,
 			"%.200s is a relative path, which would name another program in each folder.", s.Command).
 			Try("Give its full path.")
+	case s.ModelAPI != "" && modelVariables(launch{route: gateway.RelayRoute{API: s.ModelAPI}}) == nil:
+		return fault.Invalidf("model_api cannot be %.40q; the choices are openai, anthropic and gemini.", s.ModelAPI)
 	case odd >= 0:
 		return fault.New(fault.Invalid, "Entry %d of the variables is not a name.", odd+1).
 			Try("Give names only, such as ACME_API_KEY, and set their values in your shell.")
@@ -202,12 +107,19 @@ func (a *Adapters) DeleteAgent(id string) error {
 	return a.forgetAgent(id, approve, deny)
 }
 
-// forgetAgent forgets what was learned of a program, and its standing answers with these decisions.
+// forgetAgent forgets what was learned of a program, its access, and its standing answers with these decisions.
 func (a *Adapters) forgetAgent(id string, decisions ...string) error {
-	a.mu.Lock()
-	delete(a.probes, id)
-	a.mu.Unlock()
+	if err := a.SetAccess(Agent{ID: id}, AgentAccess{}); err != nil {
+		return err
+	}
 	return a.grants.RevokeAll(func(g AgentGrant) bool {
 		return g.AgentID == id && slices.Contains(decisions, g.Decision)
+	})
+}
+
+// ownFiles keeps the file callbacks from Gemini CLI, under any name, since it cannot create a file through them.
+func (g Agent) ownFiles() bool {
+	return slices.ContainsFunc(append([]string{g.Command}, g.Args...), func(word string) bool {
+		return strings.Contains(word, "gemini-cli") || strings.TrimSuffix(filepath.Base(word), ".js") == "gemini"
 	})
 }

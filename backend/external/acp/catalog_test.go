@@ -12,7 +12,7 @@ func TestAnAgentGetsItsOwnVariablesAndNoneOfHecates(t *testing.T) {
 	for _, name := range strings.Fields("ACME_KEY https_proxy OTHER_API_KEY HECATE_RUNTIME_TOKEN PROVIDER_X_API_KEY") {
 		t.Setenv(name, "v")
 	}
-	env := Agent{AgentSpec: AgentSpec{Env: []string{"ACME_*", "HECATE_*", "P*"}}}.environment(t.Context())
+	env := Agent{AgentSpec: AgentSpec{Env: []string{"ACME_*", "HECATE_*", "P*"}}}.environment(t.Context(), false, false)
 	if got := slices.DeleteFunc(
 		env,
 		func(pair string) bool { return !strings.HasSuffix(pair, "=v") },

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,12 +15,16 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
-	"hecate/backend/core/run"
 	"hecate/backend/platform/fault"
+	"hecate/backend/sandbox"
 )
 
 // connect gives a link that has the conversation's session, and starts one if need be.
-func (s *session) connect(ctx context.Context, c Conversation, tell func(notice string)) (*link, error) {
+func (s *session) connect(
+	ctx context.Context,
+	planned func(context.Context) (plan, error),
+	tell func(notice string),
+) (*link, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
@@ -38,7 +43,7 @@ func (s *session) connect(ctx context.Context, c Conversation, tell func(notice 
 		return l, nil
 	}
 	s.drop()
-	g, err := s.Agent(c.AgentID)
+	g, err := s.Agent(s.agentID)
 	if err != nil {
 		return nil, err
 	}
@@ -59,11 +64,15 @@ func (s *session) connect(ctx context.Context, c Conversation, tell func(notice 
 	}
 	ctx, cancel = context.WithTimeout(ctx, s.Limits.Start)
 	defer cancel()
-	if l, err = s.launch(ctx, g, c.Folder, s); err != nil {
+	p, err := planned(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if err = s.establish(ctx, l, c, before); err != nil {
-		l.close()
+	if l, err = s.launch(ctx, p, s); err != nil {
+		return nil, err
+	}
+	if err = s.establish(ctx, l, before); err != nil {
+		err = l.abandon(err)
 		s.guard.Lock()
 		s.record, s.link, s.open, s.held, s.notices = before, nil, false, nil, nil
 		s.guard.Unlock()
@@ -73,35 +82,52 @@ func (s *session) connect(ctx context.Context, c Conversation, tell func(notice 
 	return l, nil
 }
 
-// refresh ends a process whose MCP servers are no longer the chat's, if its session can be had again.
-func (s *session) refresh(c Conversation) {
+// refresh ends a process that does not fit the plan. One that only lacks an MCP server or a grant is spared if
+// its session would be lost, unless it has asked for the grant.
+func (s *session) refresh(p plan, asked bool) {
 	s.guard.Lock()
-	stale := s.open && len(c.Servers)+len(s.picked) > 0 && !reflect.DeepEqual(c.Servers, s.picked) &&
-		(s.link.reloads() || !s.record.Prompted)
+	l, stale := s.link, false
+	if s.open {
+		outdated := len(p.Servers)+len(l.Servers) > 0 && !reflect.DeepEqual(p.Servers, l.Servers) ||
+			p.confined && !sameAccess(l.granted, p.box.Access())
+		stale = l.box != p.box || l.Folder != p.Folder || l.route.Provider != p.route.Provider ||
+			l.route.Model != p.route.Model || outdated && (asked || l.reloads() || !s.record.Prompted)
+	}
 	s.guard.Unlock()
 	if stale {
 		s.drop()
 	}
 }
 
+// sameAccess compares what a process is given when it starts.
+func sameAccess(a, b sandbox.Access) bool {
+	return a.Online == b.Online && slices.Equal(a.Folders, b.Folders) && slices.Equal(a.Logins, b.Logins) &&
+		slices.Equal(a.Ports, b.Ports)
+}
+
 // establish loads the stored session or makes one. A session is replaced only if
 // no prompt can have reached it, or if the agent says that it keeps none.
-func (s *session) establish(ctx context.Context, l *link, c Conversation, before AgentSession) (err error) {
-	servers, notices := s.servers(ctx, l, c)
-	record := AgentSession{AgentID: l.agent.ID, AgentName: l.agent.Name, Info: l.info(), Commands: []AgentCommand{}}
+func (s *session) establish(ctx context.Context, l *link, before AgentSession) (err error) {
+	servers, notices := s.serversFor(ctx, l)
+	record := AgentSession{
+		AgentID:   l.agent.ID,
+		AgentName: l.agent.Name,
+		Workspace: l.Folder,
+		Info:      l.info(),
+		Commands:  []AgentCommand{},
+	}
 	var reply json.RawMessage
+	before.Prompted = before.Prompted && cmp.Or(before.Workspace, l.Folder) == l.Folder
 	if before.Prompted && l.reloads() {
 		record.NativeID, record.Prompted, record.CreatedAt = before.NativeID, true, before.CreatedAt
-		if !l.agent.costIsPerProcess {
-			record.Cost = before.Cost
-		}
+		record.Cost = before.Cost
 		reply, err = s.load(ctx, l, before.NativeID, servers)
 	} else {
 		reply, err = call[json.RawMessage](
 			ctx,
 			l,
 			sdk.AgentMethodSessionNew,
-			sdk.NewSessionRequest{Cwd: l.files.Path(), McpServers: servers},
+			l.sessionRequest("", servers),
 		)
 		var made struct{ SessionID string }
 		if err == nil && (json.Unmarshal(reply, &made) != nil || made.SessionID == "") {
@@ -120,10 +146,10 @@ func (s *session) establish(ctx context.Context, l *link, c Conversation, before
 	}
 	record.Options = parseOptions(json.RawMessage(s.stagingDir.redact(string(reply))))
 	s.guard.Lock()
-	s.record, s.link, s.notices, s.picked = record, l, notices, c.Servers
+	s.record, s.link, s.notices = record, l, notices
 	s.applyEarlyUpdates()
 	s.guard.Unlock()
-	if err := s.restore(ctx, l, c, before); err != nil {
+	if err := s.restore(ctx, l, before); err != nil {
 		return err
 	}
 	s.guard.Lock()
@@ -131,6 +157,18 @@ func (s *session) establish(ctx context.Context, l *link, c Conversation, before
 	s.applyEarlyUpdates()
 	s.open = true
 	return s.save()
+}
+
+// sessionRequest opens a session, or loads the one with this id.
+type sessionRequest struct {
+	ID      string          `json:"sessionId,omitempty"`
+	Cwd     string          `json:"cwd"`
+	Servers []sdk.McpServer `json:"mcpServers"`
+	Meta    json.RawMessage `json:"_meta,omitempty"`
+}
+
+func (l *link) sessionRequest(native string, servers []sdk.McpServer) sessionRequest {
+	return sessionRequest{native, l.files.Path(), append([]sdk.McpServer{}, servers...), l.settings.meta}
 }
 
 // applyEarlyUpdates lets the updates that came early overrule the reply that they overtook. It needs guard.
@@ -153,7 +191,7 @@ func (s *session) load(ctx context.Context, l *link, native string, servers []sd
 		ctx,
 		l,
 		method,
-		sdk.LoadSessionRequest{SessionId: sdk.SessionId(native), Cwd: l.files.Path(), McpServers: servers},
+		l.sessionRequest(native, servers),
 	)
 	if said, refused := errors.AsType[refusal](err); refused && !fault.Is(err, AuthRequired) {
 		return nil, failure(
@@ -175,9 +213,12 @@ func (s *session) load(ctx context.Context, l *link, native string, servers []sd
 
 // restore gives a new process the options that the conversation had. If that
 // fails, so does the start: it might have been a mode that forbids edits.
-func (s *session) restore(ctx context.Context, l *link, c Conversation, before AgentSession) error {
+func (s *session) restore(ctx context.Context, l *link, before AgentSession) error {
+	if err := s.setAskingMode(ctx, l); err != nil {
+		return err
+	}
 	for _, old := range before.Options {
-		if _, err := s.state().option(old.ID, old.Value); err == nil {
+		if now, err := s.state().option(old.ID, old.Value); err == nil && !l.fixes(now) {
 			if err := s.set(ctx, l, old.ID, old.Value); err != nil {
 				return err
 			}
@@ -186,19 +227,43 @@ func (s *session) restore(ctx context.Context, l *link, c Conversation, before A
 	if before.AgentID != "" {
 		return nil
 	}
-	for _, id := range slices.Sorted(maps.Keys(c.Options)) {
-		if err := s.set(ctx, l, id, c.Options[id]); err != nil {
+	for _, id := range slices.Sorted(maps.Keys(l.Options)) {
+		if err := s.choose(ctx, l, id, l.Options[id]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// servers gives the MCP servers that the agent can take. It starts and calls them itself.
-func (s *session) servers(ctx context.Context, l *link, c Conversation) (servers []sdk.McpServer, notices []string) {
-	servers = []sdk.McpServer{}
-	var all []run.MCPServer
-	all, notices = s.Servers(ctx, c.Servers, c.Folder)
+// setAskingMode takes the agent out of a mode in which a model, or nobody, approves in the user's place.
+func (s *session) setAskingMode(ctx context.Context, l *link) error {
+	options := s.state().Options
+	i := slices.IndexFunc(options, func(o AgentOption) bool { return o.Category == "mode" })
+	if l.settings.mode == "" || i < 0 {
+		return nil
+	}
+	err := s.set(ctx, l, options[i].ID, l.settings.mode)
+	if fault.Is(err, fault.Invalid) {
+		return failure(
+			AgentFailed,
+			"%s does not offer the mode in which it asks you, %q.",
+			l.agent.Name,
+			l.settings.mode,
+		).
+			Try("Install its current version: %s", l.agent.Install)
+	}
+	return err
+}
+
+// serversFor gives the MCP servers that the agent can take. Those that Hecate does not serve, it starts itself.
+func (s *session) serversFor(ctx context.Context, l *link) (servers []sdk.McpServer, notices []string) {
+	switch {
+	case l.confined && l.task == nil:
+		return nil, nil
+	case l.confined && l.hello.AgentCapabilities.McpCapabilities.Http:
+		return l.served, l.notices
+	}
+	all, notices := s.servers.Resolve(ctx, l.Servers, l.Origin)
 	for _, server := range all {
 		switch {
 		case server.ApprovalPolicy == "block":
@@ -208,6 +273,10 @@ func (s *session) servers(ctx context.Context, l *link, c Conversation) (servers
 				notices,
 				l.agent.Name+" takes no MCP servers over HTTP, so it does not get "+server.Name+".",
 			)
+			continue
+		case l.confined && len(server.Env) > 0:
+			notices = append(notices, l.agent.Name+" takes no MCP servers over HTTP, so it does not get "+server.Name+
+				", whose variables must stay outside the sandbox.")
 			continue
 		case server.URL != "":
 			remote := &sdk.McpServerHttpInline{

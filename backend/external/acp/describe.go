@@ -105,6 +105,8 @@ func (c *toolCall) command() string {
 func (t *turn) caption(c *toolCall) run.Caption {
 	caption := run.Caption{Verb: run.VerbCall, Subject: cmp.Or(c.title, c.name, "a tool")}
 	switch {
+	case c.access != nil && c.ended:
+		caption = run.Caption{Verb: run.VerbRequest, Subject: c.access.Describe()}
 	case c.kind == sdk.ToolKindExecute:
 		caption = run.Caption{Verb: run.VerbRun, Subject: cmp.Or(c.command(), caption.Subject)}
 	case len(c.changes) > 1:
@@ -163,6 +165,19 @@ func (t *turn) diff(d *sdk.ToolCallContentDiff) run.FileChange {
 	return change
 }
 
+// directory is where a command would run, if its input says.
+func (t *turn) directory(c *toolCall) string {
+	var input struct {
+		Cwd, Workdir, Directory string
+		DirPath                 string `json:"dir_path"`
+	}
+	_ = json.Unmarshal(c.input, &input) // its shape is the agent's own
+	if dir := cmp.Or(input.Cwd, input.Workdir, input.Directory, input.DirPath); dir != "" {
+		return t.relative(dir)
+	}
+	return ""
+}
+
 // review is all that the agent has said of a call, for the person who approves it.
 func (t *turn) review(c *toolCall) run.CallReview {
 	caption := t.caption(c)
@@ -174,14 +189,12 @@ func (t *turn) review(c *toolCall) run.CallReview {
 		Arguments: c.input,
 		Preview:   &run.Preview{Command: c.command(), Changes: c.changes},
 	}
-	var input struct {
-		Cwd, Workdir, Directory string
-		DirPath                 string `json:"dir_path"`
+	if review.Preview.Command != "" {
+		review.Preview.Directory = t.directory(c)
 	}
-	_ = json.Unmarshal(c.input, &input) // its shape is the agent's own
-	dir := cmp.Or(input.Cwd, input.Workdir, input.Directory, input.DirPath)
-	if dir != "" && review.Preview.Command != "" {
-		review.Preview.Directory = t.relative(dir)
+	if c.access != nil {
+		review.Preview.Access = c.access
+		return review
 	}
 	if review.Preview.Command == "" && len(c.changes) == 0 && len(c.input) == 0 {
 		// Then its own words are all there is, and none may be cut.

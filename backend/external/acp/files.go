@@ -54,6 +54,9 @@ func (l *link) writeFile(t *turn, p sdk.WriteTextFileRequest) (any, error) {
 	if t == nil && l.session != nil {
 		return nil, errors.New("files can be written only during a turn")
 	}
+	if l.confined && l.box.ReadOnly() {
+		return nil, refuseFile(p.Path, errors.New("the task is read-only"))
+	}
 	at, err := l.files.ResolveWritable(p.Path)
 	if err != nil {
 		return nil, refuseFile(p.Path, err)
@@ -63,6 +66,11 @@ func (l *link) writeFile(t *turn, p sdk.WriteTextFileRequest) (any, error) {
 		defer t.turnMu.Unlock()
 		t.openStep()
 		defer t.updateStep()
+		if t.recorder != nil { // no sandbox reports this write
+			if err := t.recorder.BeforeEdit([]string{at}); err != nil {
+				return nil, refuseFile(p.Path, err)
+			}
+		}
 	}
 	edit := workspace.Edit{Path: at}
 	edit.Before, err = l.files.Read(at, workspace.MaxFileBytes)

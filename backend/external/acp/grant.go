@@ -21,6 +21,7 @@ const (
 	thisSession   = "session"
 	thisWorkspace = "workspace_tool"
 	thisAgent     = "adapter_tool"
+	thisFolder    = "folder" // for access
 )
 
 // Scopes are how far an answer can reach, narrowest first.
@@ -33,7 +34,7 @@ type AgentGrant struct {
 	AgentID   string    `json:"adapter_id"`
 	AgentName string    `json:"adapter_name"`
 	ToolKind  string    `json:"tool_kind"`
-	Sandboxed bool      `json:"sandboxed,omitempty" doc:"It covers only the commands that Hecate runs for the agent, in its sandbox."`
+	Sandboxed bool      `json:"sandboxed,omitempty" doc:"A yes covers only what happens in the sandbox."`
 	Workspace string    `json:"workspace,omitempty"`
 	SessionID string    `json:"session_id,omitempty"`
 	Decision  string    `json:"decision" enum:"approve,deny"`
@@ -41,7 +42,7 @@ type AgentGrant struct {
 }
 
 func (g AgentGrant) covers(p *run.Permission) bool {
-	return g.AgentID == p.AgentID && g.ToolKind == p.ToolKind && (p.Sandboxed || !g.Sandboxed) &&
+	return g.AgentID == p.AgentID && g.ToolKind == p.ToolKind && (p.Sandboxed || !g.Sandboxed || g.Decision == deny) &&
 		cmp.Or(g.Workspace, p.Workspace) == p.Workspace && cmp.Or(g.SessionID, p.SessionID) == p.SessionID
 }
 
@@ -62,7 +63,7 @@ func (a *Adapters) RevokeGrant(id string) error { return a.grants.Revoke(id) }
 // AgentDecision is a person's answer to an agent's request.
 type AgentDecision struct {
 	Decision string `json:"decision" enum:"approve,deny"`
-	Scope    string `json:"scope,omitempty" enum:"once,session,workspace_tool,adapter_tool" doc:"Any but once (the default) saves a grant for requests of this kind."`
+	Scope    string `json:"scope,omitempty" enum:"once,session,workspace_tool,adapter_tool,folder" doc:"Any but once (the default) saves a grant for requests of this kind. A request for access takes once, which holds for the task, or folder."`
 	Option   string `json:"selected_option,omitempty" doc:"One of the agent's own options. If absent, the one that holds once; an approval needs it where there is not just one such."`
 	Note     string `json:"note,omitempty" maxLength:"16384" doc:"For the record: the protocol cannot pass it on."`
 }
@@ -72,10 +73,14 @@ func (a *Adapters) Resolve(ctx context.Context, approval run.Approval, d AgentDe
 	p := approval.Permission
 	status := map[string]run.ApprovalStatus{approve: run.Approved, deny: run.Rejected}[d.Decision]
 	d.Scope = cmp.Or(d.Scope, once)
-	if status == "" || !slices.Contains(Scopes, d.Scope) {
+	scopes := Scopes
+	if len(approval.Access) > 0 {
+		scopes = []string{once, thisFolder}
+	}
+	if status == "" || !slices.Contains(scopes, d.Scope) {
 		return approval, fault.New(fault.Invalid,
 			"An external agent's request can only be approved or denied, with one of the scopes %s.",
-			strings.Join(Scopes, ", ")).
+			strings.Join(scopes, ", ")).
 			Try("To have it do something else, deny the request and send a message.")
 	}
 	resolved := resolution(approval, status, byOperator, d.Scope)
@@ -100,7 +105,7 @@ func (a *Adapters) Resolve(ctx context.Context, approval run.Approval, d AgentDe
 	if _, err := a.store.Append(approval.RunID, store.Flushed, resolved); err != nil {
 		return approval, err
 	}
-	if err := a.grant(p, d); err != nil {
+	if err := a.grant(ctx, approval, d); err != nil {
 		problem := fault.Of(err)
 		return approval, fault.New(problem.Kind, "The request is answered, but its grant was not saved. %s",
 			problem.Message).
@@ -109,7 +114,11 @@ func (a *Adapters) Resolve(ctx context.Context, approval run.Approval, d AgentDe
 	return a.store.Approval(ctx, approval.ID)
 }
 
-func (a *Adapters) grant(p *run.Permission, d AgentDecision) error {
+func (a *Adapters) grant(ctx context.Context, approval run.Approval, d AgentDecision) error {
+	if len(approval.Access) > 0 {
+		return a.grantAccess(ctx, approval, d)
+	}
+	p := approval.Permission
 	g := AgentGrant{
 		ID:        run.NewID("grant"),
 		Scope:     d.Scope,
@@ -134,6 +143,21 @@ func (a *Adapters) grant(p *run.Permission, d AgentDecision) error {
 		}
 	}
 	return a.grants.Put(g.ID, g)
+}
+
+func (a *Adapters) grantAccess(ctx context.Context, approval run.Approval, d AgentDecision) error {
+	if d.Decision != approve {
+		return nil
+	}
+	grant := run.GrantSpec{TaskID: approval.TaskID, Access: approval.Access[0]}
+	if d.Scope == thisFolder {
+		task, err := a.store.Task(ctx, approval.TaskID)
+		if err != nil {
+			return err
+		}
+		grant.TaskID, grant.Folder = "", task.Folder()
+	}
+	return a.permissions.SaveApproved(grant)
 }
 
 // Withdraw tells the agent that its request was cancelled, and leaves its turn running.

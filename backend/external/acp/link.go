@@ -7,14 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"log/slog"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"hecate/backend/core/meter"
 	"hecate/backend/core/run"
 	"hecate/backend/files/workspace"
 	"hecate/backend/platform/bound"
@@ -32,8 +31,15 @@ const (
 
 // link is one running agent.
 type link struct {
-	agent      Agent
-	session    *session // nil in a probe
+	plan
+	settings   settings
+	granted    sandbox.Access  // when it started
+	served     []sdk.McpServer // by Hecate
+	notices    []string        // for its first turn
+	lastReport sandbox.Report  // once it is closed
+	cleanUps   []func()
+	meter      atomic.Pointer[meter.Meter] // during a turn
+	session    *session                    // nil in a probe
 	stagingDir *stagingDir
 	child      *sandbox.Child
 	conn       *sdk.Connection
@@ -46,70 +52,6 @@ type link struct {
 	overlong atomic.Bool
 	read     chan struct{} // closed when all its output has been handled
 	close    func()        // ends its whole tree and waits for that
-}
-
-// launch starts an agent, without a shell, and greets it.
-func (a *Adapters) launch(ctx context.Context, g Agent, folder string, s *session) (l *link, err error) {
-	program, err := g.locate(ctx)
-	if err != nil {
-		return nil, err
-	}
-	l = &link{agent: g, session: s, stagingDir: a.stagingDir, read: make(chan struct{})}
-	l.stderr.tail.Limit = stderrBytes
-	if l.files, err = workspace.Open(folder, a.config.Private()...); err != nil {
-		return nil, err
-	}
-	l.child, err = sandbox.Spawn(ctx, append([]string{program}, g.Args...), l.files.Path(), g.environment(ctx),
-		&l.stderr)
-	if err != nil {
-		_ = l.files.Close() // nothing was written
-		return nil, failure(
-			AgentFailed,
-			"%s could not be started: %w.",
-			g.Name,
-			err,
-		).Try("Check that %s runs in a terminal.", program)
-	}
-	messages, toSDK := io.Pipe()
-	l.conn = sdk.NewConnection(l.serve, l.child.Stdin, messages)
-	l.conn.SetLogger(slog.New(slog.DiscardHandler)) // it would log whole messages
-	l.close = sync.OnceFunc(func() {
-		l.child.Close()
-		_ = messages.Close()
-		<-l.read
-		_ = l.files.Close() // each write is complete by itself
-	})
-	go l.pump(toSDK)
-	if err = a.closeOnExit(l); err == nil {
-		l.hello, err = call[sdk.InitializeResponse](ctx, l, sdk.AgentMethodInitialize, sdk.InitializeRequest{
-			ProtocolVersion: sdk.ProtocolVersionNumber,
-			ClientInfo:      &sdk.Implementation{Name: "hecate", Version: "1"},
-			ClientCapabilities: sdk.ClientCapabilities{
-				Fs:       sdk.FileSystemCapabilities{ReadTextFile: !g.ownFiles, WriteTextFile: !g.ownFiles},
-				Terminal: a.config.Agents.Terminals && s != nil,
-				Session: &sdk.ClientSessionCapabilities{
-					ConfigOptions: &sdk.SessionConfigOptionsCapabilities{
-						Boolean: &sdk.BooleanConfigOptionCapabilities{},
-					},
-				},
-			},
-		})
-	}
-	if err == nil && l.hello.ProtocolVersion != sdk.ProtocolVersionNumber {
-		err = failure(
-			AgentFailed,
-			"%s speaks version %d of the protocol, and Hecate speaks version %d.",
-			g.Name,
-			l.hello.ProtocolVersion,
-			sdk.ProtocolVersionNumber,
-		).
-			Try("Update whichever of them is older.")
-	}
-	if err != nil {
-		l.close()
-		return nil, err
-	}
-	return l, nil
 }
 
 var errClosed = fault.New(fault.Conflict, "The agent was closed.").Try("Send the message again.")

@@ -10,12 +10,12 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"hecate/backend/core/agent"
 	"hecate/backend/core/policy"
 	"hecate/backend/core/run"
 	"hecate/backend/core/store"
 	"hecate/backend/files/workspace"
 	"hecate/backend/platform/config"
-	"hecate/backend/sandbox"
 )
 
 // Who answered a request.
@@ -23,6 +23,8 @@ const (
 	byOperator = "operator"
 	byGrant    = "grant"
 	byMode     = "default_mode"
+	byPolicy   = "policy"
+	byAuto     = "auto_mode"
 	ByTimeout  = "timeout"
 	ByCancel   = "request_cancelled"
 )
@@ -49,7 +51,7 @@ func outcome(option string) sdk.RequestPermissionResponse {
 }
 
 func (t *turn) permit(ctx context.Context, p sdk.RequestPermissionRequest) sdk.RequestPermissionResponse {
-	var permission run.Permission
+	permission := run.Permission{Sandboxed: t.link.confined}
 	for _, option := range p.Options {
 		permission.Options = append(
 			permission.Options,
@@ -72,16 +74,19 @@ func (t *turn) permit(ctx context.Context, p sdk.RequestPermissionRequest) sdk.R
 // ask opens an approval, and returns when it is answered or can wait no longer.
 func (t *turn) ask(ctx context.Context, c *toolCall, permission run.Permission) (answered run.Approval) {
 	t.turnMu.Lock()
-	leavesWorkspace := t.leavesWorkspace(c)
+	verdict, leavesWorkspace := t.judge(ctx, c), t.leavesWorkspace(c)
 	request := t.request(c, permission, leavesWorkspace)
 	answered = request.Approval(t.Run, time.Time{})
-	facts, standing := []run.Fact{request}, t.savedAnswer(answered, c, leavesWorkspace)
-	if standing != nil {
-		facts = append(facts, standing)
-	} else {
+	facts, standing := []run.Fact{request}, t.savedAnswer(answered, c, leavesWorkspace, verdict)
+	switch {
+	case standing == nil:
 		// The checkpoint comes first, so that the user's edits from here on are not in the agent's step.
 		t.endReply(nil)
 		t.waitFor(c, 1)
+	case standing.By == byPolicy: // nobody is asked, as for a step of our own agent's
+		facts = nil
+	default:
+		facts = append(facts, standing)
 	}
 	err := t.write(store.Flushed, facts...)
 	t.turnMu.Unlock()
@@ -93,7 +98,7 @@ func (t *turn) ask(ctx context.Context, c *toolCall, permission run.Permission) 
 	case standing != nil:
 		answered.ApplyAnswer(standing, time.Time{})
 	default:
-		answered, err = t.await(ctx, answered)
+		answered, err = t.await(ctx, answered, c)
 	}
 	t.turnMu.Lock()
 	defer t.turnMu.Unlock()
@@ -104,9 +109,14 @@ func (t *turn) ask(ctx context.Context, c *toolCall, permission run.Permission) 
 	if answered.Status == run.Approved {
 		c.started = false
 		t.start(c)
+		t.guard(c, answered.ResolvedBy == byAuto || answered.ResolvedBy == byPolicy && verdict.NeedsCheckpoint())
 	} else if !c.ended {
+		why := "not allowed"
+		if verdict.Decision == policy.Deny {
+			why = verdict.Reason
+		}
 		c.rejected = true
-		t.finish(c, run.Stopped, "not allowed")
+		t.finish(c, run.Stopped, why)
 	}
 	if standing == nil {
 		t.waitFor(c, -1)
@@ -125,7 +135,7 @@ func (t *turn) waitFor(c *toolCall, more int) {
 func (t *turn) request(c *toolCall, permission run.Permission, leavesWorkspace bool) *run.ApprovalRequested {
 	g := t.link.agent
 	permission.AgentID, permission.AgentName = g.ID, g.Name
-	permission.SessionID, permission.Workspace = t.Conversation.ID, t.link.files.Path()
+	permission.SessionID, permission.Workspace = t.link.ID, t.link.files.Path()
 	permission.ToolKind, permission.ToolName, permission.Options = c.toolKind(), c.ref.Tool, append(
 		[]run.PermissionOption{},
 		permission.Options...)
@@ -133,20 +143,22 @@ func (t *turn) request(c *toolCall, permission run.Permission, leavesWorkspace b
 		permission.ExpiresAt = time.Now().Add(timeout).UTC()
 	}
 	deed := cmp.Or(deeds[permission.ToolKind], "take a step")
-	if c.kind == sdk.ToolKindSwitchMode {
+	if c.access != nil {
+		deed = "reach outside its sandbox"
+	} else if c.kind == sdk.ToolKindSwitchMode {
 		deed = "change its mode"
 	} else if leavesWorkspace {
 		deed += " outside the project's files"
 	}
 	id, reason := run.NewID("approval"), g.Name+" asks to "+deed+"."
-	review := run.Review{
-		Calls:   []run.CallReview{t.review(c)},
-		Sandbox: run.Confinement{Kind: "none", Workspace: permission.Workspace, InPlace: true, Network: true},
-	}
+	review := run.Review{Calls: []run.CallReview{t.review(c)}, Sandbox: agent.Confinement(t.Attempt)}
 	review.Calls[0].Verdict = policy.Verdict{Decision: policy.Ask, Reason: reason}
-	if permission.Sandboxed {
-		review.Sandbox.Kind = sandbox.Probe().Kind
-		review.Sandbox.Network = t.Task.Network || review.Sandbox.Kind == "none"
+	if !permission.Sandboxed && !t.link.confined {
+		review.Sandbox.Kind, review.Sandbox.Network = "none", true
+	}
+	var access []run.Access
+	if c.access != nil {
+		access = []run.Access{c.access.Access}
 	}
 	exact, _ := json.Marshal(review.Calls) // its raw parts have been parsed
 	return &run.ApprovalRequested{
@@ -160,14 +172,20 @@ func (t *turn) request(c *toolCall, permission run.Permission, leavesWorkspace b
 		),
 		Summary:    []string{reason},
 		Incomplete: true,
+		Access:     access,
 		Permission: &permission,
 		Review:     review,
 	}
 }
 
-// savedAnswer is the answer that the mode or a grant gives, if any. A no outranks a yes.
+// savedAnswer is the answer that the policy, the environment or a grant gives, if any. A no outranks a yes.
 // A yes for one chat or folder does not reach a call that strays, and none lets the agent change its mode.
-func (a *Adapters) savedAnswer(approval run.Approval, c *toolCall, leavesWorkspace bool) *run.ApprovalResolved {
+func (a *Adapters) savedAnswer(
+	approval run.Approval,
+	c *toolCall,
+	leavesWorkspace bool,
+	verdict policy.Verdict,
+) *run.ApprovalResolved {
 	a.answering.Lock()
 	defer a.answering.Unlock()
 	p, mode := approval.Permission, a.config.Agents.ApprovalMode
@@ -187,8 +205,14 @@ func (a *Adapters) savedAnswer(approval run.Approval, c *toolCall, leavesWorkspa
 		return resolution(approval, run.Rejected, byMode, once)
 	case denied:
 		return resolution(approval, run.Rejected, byGrant, no.Scope)
+	case verdict.Decision == policy.Deny:
+		return resolution(approval, run.Rejected, byPolicy, once)
 	case p.AllowOnceOption() == "":
 		return nil // a yes that the agent would remember could not be revoked, and a choice is the user's
+	case len(approval.Access) > 0:
+		return nil // only a person widens the sandbox
+	case verdict.Decision == policy.Allow:
+		return resolution(approval, run.Approved, byPolicy, once)
 	case allowed:
 		return resolution(approval, run.Approved, byGrant, yes.Scope)
 	case mode == config.AgentsAuto:
@@ -216,14 +240,17 @@ func resolution(approval run.Approval, decision run.ApprovalStatus, by, scope st
 }
 
 // await leaves it to the store which answer was first.
-func (t *turn) await(ctx context.Context, approval run.Approval) (run.Approval, error) {
+func (t *turn) await(ctx context.Context, approval run.Approval, c *toolCall) (run.Approval, error) {
+	mode := t.Access.Task().ApprovalMode
 	var expiry <-chan time.Time
 	if at := approval.Permission.ExpiresAt; !at.IsZero() {
 		expiry = time.After(time.Until(at))
 	}
 	for watcher := t.store.Watch(); ; {
 		_, commit := watcher.Next()
+		t.answering.Lock() // so that what the answer grants has been saved
 		now, err := t.store.Approval(context.WithoutCancel(ctx), approval.ID)
+		t.answering.Unlock()
 		if now.Status == run.Withdrawn && now.ResolvedBy != ByCancel {
 			<-t.asking.Done() // the run is being stopped, and the agent hears of that first
 		}
@@ -233,7 +260,12 @@ func (t *turn) await(ctx context.Context, approval run.Approval) (run.Approval, 
 		ours := approval.Resolve(run.Withdrawn, ByCancel, "")
 		select {
 		case <-commit:
-			continue
+			before := mode
+			mode = t.Access.Task().ApprovalMode
+			if mode == before || !t.nowAllows(ctx, approval, c) {
+				continue
+			}
+			ours = resolution(approval, run.Approved, byAuto, once)
 		case <-expiry:
 			ours = resolution(approval, run.Rejected, ByTimeout, once)
 		case <-ctx.Done():
@@ -243,4 +275,12 @@ func (t *turn) await(ctx context.Context, approval run.Approval) (run.Approval, 
 			return now, err
 		}
 	}
+}
+
+// nowAllows judges an open request again, after a change of mode.
+func (t *turn) nowAllows(ctx context.Context, approval run.Approval, c *toolCall) bool {
+	t.turnMu.Lock()
+	defer t.turnMu.Unlock()
+	defer t.updateStep()
+	return approval.Permission.AllowOnceOption() != "" && t.judge(ctx, c).Decision == policy.Allow
 }

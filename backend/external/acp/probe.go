@@ -5,12 +5,15 @@ import (
 	"encoding/json"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"hecate/backend/core/run"
 	"hecate/backend/files/workspace"
 	"hecate/backend/platform/fault"
+	"hecate/backend/platform/fspath"
 )
 
 // AgentHealth is what is known of an agent. A probe informs only this: each session asks the agent afresh.
@@ -23,6 +26,7 @@ type AgentHealth struct {
 	Stage        string             `json:"stage,omitempty" enum:"lookup,initialize,authenticate,logout,session"`
 	Error        string             `json:"error,omitempty"`
 	Hint         string             `json:"hint,omitempty"`
+	Refusals     []run.Refusal      `json:"refusals,omitempty" doc:"What the sandbox withheld from an agent that failed. Its access can grant a host or a path."`
 	Info         *AgentInfo         `json:"agent_info,omitempty"`
 	Capabilities *AgentCapabilities `json:"capabilities,omitempty" doc:"Absent until a probe."`
 	CheckedAt    time.Time          `json:"checked_at,omitzero" required:"false"`
@@ -60,8 +64,8 @@ func (l *link) capabilities() *AgentCapabilities {
 		Images:       offer.PromptCapabilities.Image,
 		Embedded:     offer.PromptCapabilities.EmbeddedContext,
 		MCPOverHTTP:  offer.McpCapabilities.Http,
-		Authenticate: l.loginMethod() != "",
-		Logout:       offer.Auth.Logout != nil,
+		Authenticate: l.loginMethod() != "" || l.agent.loginArgs != nil,
+		Logout:       offer.Auth.Logout != nil || l.ownLogin,
 		AuthMethods:  []string{},
 	}
 	for _, method := range l.hello.AuthMethods {
@@ -91,7 +95,7 @@ func (l *link) loginMethod() sdk.AuthMethodId {
 
 // Health looks for the agent's program, and adds the last probe of it. It runs nothing.
 func (a *Adapters) Health(ctx context.Context, g Agent) AgentHealth {
-	program, err := g.locate(ctx)
+	command, err := g.locate(ctx)
 	if err != nil {
 		return AgentHealth{
 			AgentID:    g.ID,
@@ -102,6 +106,7 @@ func (a *Adapters) Health(ctx context.Context, g Agent) AgentHealth {
 			Hint:       fault.Of(err).Remedy,
 		}
 	}
+	program := command[len(command)-1]
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if probed := a.probes[g.ID]; probed.Path == program {
@@ -110,71 +115,45 @@ func (a *Adapters) Health(ctx context.Context, g Agent) AgentHealth {
 	return AgentHealth{AgentID: g.ID, Status: "unverified", AuthStatus: "unknown", Available: true, Path: program}
 }
 
-// Probe starts the agent in an empty folder and asks it for a session. Its trouble is in the result.
+func (a *Adapters) forgetProbe(id string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.probes, id)
+}
+
+// Probe starts the agent in an empty folder, confined as it would be, and asks it for a session.
+// Its trouble is in the result.
 func (a *Adapters) Probe(ctx context.Context, g Agent) (AgentHealth, error) {
-	health, _ := a.withOwnProcess(ctx, g, a.Limits.Start, func(ctx context.Context, l *link, h *AgentHealth) error {
-		h.Stage = "session"
-		_, err := call[json.RawMessage](
-			ctx,
-			l,
-			sdk.AgentMethodSessionNew,
-			sdk.NewSessionRequest{Cwd: l.files.Path(), McpServers: []sdk.McpServer{}},
-		)
-		h.Status = "ready"
-		return err
+	health, _ := a.check(ctx, g, a.Limits.Start, func(ctx context.Context, c Conversation, h *AgentHealth) error {
+		p, err := a.planAside(ctx, c)
+		if err != nil {
+			return err
+		}
+		return a.withProcess(ctx, p, h, func(l *link) error {
+			h.Stage, h.Status = "session", "ready"
+			_, err := call[json.RawMessage](ctx, l, sdk.AgentMethodSessionNew, l.sessionRequest("", nil))
+			return err
+		})
 	})
 	return health, ctx.Err()
 }
 
-// SignIn has the agent run its own login, which may open a browser.
-func (a *Adapters) SignIn(ctx context.Context, g Agent) (AgentHealth, error) {
-	return a.withOwnProcess(ctx, g, a.Limits.SignIn, func(ctx context.Context, l *link, h *AgentHealth) error {
-		if l.loginMethod() == "" {
-			return fault.New(fault.Conflict, "%s offers no sign-in that Hecate can start.", g.Name).
-				Try("%s", g.loginRemedy())
-		}
-		h.Stage = "authenticate"
-		_, err := call[json.RawMessage](
-			ctx,
-			l,
-			sdk.AgentMethodAuthenticate,
-			sdk.AuthenticateRequest{MethodId: l.loginMethod()},
-		)
-		if err != nil {
-			return failure(AuthRequired, "The sign-in did not finish. %w", err).Try("%s", g.loginRemedy())
-		}
-		h.Status, h.AuthStatus = "ready", "ok"
-		return nil
-	})
-}
-
-// SignOut has the agent forget its login.
-func (a *Adapters) SignOut(ctx context.Context, g Agent) (AgentHealth, error) {
-	return a.withOwnProcess(ctx, g, a.Limits.Start, func(ctx context.Context, l *link, h *AgentHealth) error {
-		if !h.Capabilities.Logout {
-			return fault.New(fault.Conflict, "%s offers no sign-out.", g.Name).
-				Try("Sign out with its own command, in a terminal.")
-		}
-		h.Stage = "logout"
-		_, err := call[json.RawMessage](ctx, l, sdk.AgentMethodLogout, sdk.LogoutRequest{})
-		h.Status, h.AuthStatus = "auth_required", "unauthenticated"
+// withProcess does one thing with a process of its own.
+func (a *Adapters) withProcess(ctx context.Context, p plan, h *AgentHealth, do func(*link) error) error {
+	l, err := a.launch(ctx, p, nil)
+	if err != nil {
 		return err
-	})
-}
-
-func (g Agent) loginRemedy() string {
-	if g.Login == "" {
-		return "Sign in under Settings, External agents, or with the agent's own command, then try again."
 	}
-	return "Run `" + g.Login + "` in a terminal and sign in, then try again."
+	h.Info, h.Capabilities = l.info(), l.capabilities()
+	return l.abandon(do(l))
 }
 
-// withOwnProcess does one thing with a process of its own, and notes how the agent fared.
-func (a *Adapters) withOwnProcess(
+// check gives do a conversation in an empty folder, and notes how the agent fared.
+func (a *Adapters) check(
 	asker context.Context,
 	g Agent,
 	limit time.Duration,
-	do func(context.Context, *link, *AgentHealth) error,
+	do func(context.Context, Conversation, *AgentHealth) error,
 ) (AgentHealth, error) {
 	h := a.Health(asker, g)
 	if !h.Available {
@@ -182,16 +161,13 @@ func (a *Adapters) withOwnProcess(
 	}
 	ctx, cancel := context.WithTimeout(asker, limit)
 	defer cancel()
-	h.Stage, h.Error, h.Hint = "initialize", "", ""
+	h.Stage, h.Error, h.Hint, h.Refusals = "initialize", "", "", nil
 	dir, err := os.MkdirTemp("", "hecate-probe-")
 	if err == nil {
 		defer func() { _ = workspace.Remove(dir) }() // it is empty but for the agent's own litter
-		var l *link
-		if l, err = a.launch(ctx, g, dir, nil); err == nil {
-			defer l.close()
-			h.Info, h.Capabilities = l.info(), l.capabilities()
-			err = do(ctx, l, &h)
-		}
+		c := Conversation{ID: run.NewID(probePrefix), AgentID: g.ID, Folder: fspath.Real(dir)}
+		defer func() { _ = a.Forget(c.ID) }() // the next start removes what is left
+		err = do(ctx, c, &h)
 	}
 	h.CheckedAt = time.Now().UTC()
 	switch {
@@ -205,6 +181,7 @@ func (a *Adapters) withOwnProcess(
 		h.Status, h.AuthStatus, h.Error, h.Hint = "auth_required", "unauthenticated", err.Error(), fault.Of(err).Remedy
 	default:
 		h.Status, h.Error, h.Hint = "error", err.Error(), fault.Of(err).Remedy
+		h.Refusals = refusalsOf(err)
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -217,4 +194,17 @@ func deref[T any](pointer *T) (value T) {
 		value = *pointer
 	}
 	return value
+}
+
+// probePrefix begins the id of a conversation that lasts only for a probe or a sign-in.
+const probePrefix = "probe"
+
+// removeProbeHomes removes those that a crash left.
+func (a *Adapters) removeProbeHomes() {
+	entries, _ := os.ReadDir(a.homeOf("")) // there may be none yet
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), probePrefix) {
+			_ = workspace.Remove(a.homeOf(entry.Name())) // the next start tries again
+		}
+	}
 }

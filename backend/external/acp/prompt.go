@@ -11,6 +11,7 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"hecate/backend/core/policy"
 	"hecate/backend/core/run"
 	"hecate/backend/files/workspace"
 	"hecate/backend/platform/fault"
@@ -58,8 +59,15 @@ func (t *turn) compose(
 				"This session is new. In the last one, the user's latest request was:\n\n"+t.journal.State.LatestPrompt,
 			)
 		}
+		if t.acceptedPlan != "" {
+			texts = append(
+				texts,
+				"The request was:\n\n"+t.journal.State.FirstPrompt+"\n\nThe plan is:\n\n"+t.acceptedPlan,
+			)
+		}
 		texts = append(texts, t.Task.SystemPrompt)
 	}
+	texts = append(texts, t.conditions(first, texts[0]))
 	room := wireBudget
 	for _, text := range texts {
 		if strings.TrimSpace(text) != "" {
@@ -89,6 +97,22 @@ func (t *turn) compose(
 		blocks, room = append(blocks, block), room-wireSize(block)
 	}
 	return blocks, t.staged.lock()
+}
+
+// conditions tell the agent what it cannot know of its sandbox. A command would take them for its arguments.
+func (t *turn) conditions(first bool, message string) string {
+	switch {
+	case !t.link.confined || strings.HasPrefix(message, "/"):
+		return ""
+	case t.Task.ApprovalMode == policy.ModePlan:
+		return "The user has chosen plan mode, so the files are read-only. Look into the request, change nothing, " +
+			"and answer with a plan."
+	case first && t.link.hello.AgentCapabilities.McpCapabilities.Http:
+		return "You run in a sandbox that shows only this project and the toolchains. If it refuses something that " +
+			"the task needs, such as the package registries, a host or a folder, call the request_access tool; " +
+			"do not work around it."
+	}
+	return ""
 }
 
 // inline puts a file in the prompt itself, if the agent takes that and it fits.

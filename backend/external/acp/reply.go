@@ -24,18 +24,21 @@ const (
 
 // reply is the agent's words between two calls. The journal has it as a model call.
 type reply struct {
-	index         int
+	first, index  int
+	provider      string
+	failed        bool // the agent has said that its model call ended in an error
 	open          bool
 	model         string
 	text, thought strings.Builder
 	message       sdk.MessageId
 	draft         *time.Timer // set while there is something unsaved
 
-	usage  llm.Usage
-	window int64
-	kept   int    // bytes that count towards maxTurnBytes
-	spent  int64  // by the session before this turn
-	total  *int64 // and with it, if the agent says
+	usage   llm.Usage
+	window  int64
+	kept    int    // bytes that count towards maxTurnBytes
+	earlier int64  // spent by the run's earlier turns
+	spent   int64  // by the session before this turn
+	total   *int64 // and with it, if the agent says
 }
 
 func (t *turn) update(u sdk.SessionUpdate) {
@@ -64,8 +67,14 @@ func (t *turn) applyTurnUpdate(u sdk.SessionUpdate) {
 		c := u.ToolCallUpdate
 		t.report(
 			sdk.ToolCallUpdate{ToolCallId: c.ToolCallId, Title: c.Title, Name: c.Name, Kind: c.Kind, Status: c.Status,
-				Content: c.Content, Locations: c.Locations, RawInput: c.RawInput, RawOutput: c.RawOutput},
+				Content: c.Content, Locations: c.Locations, RawInput: c.RawInput, RawOutput: c.RawOutput, Meta: c.Meta},
 		)
+	case u.SessionInfoUpdate != nil:
+		var codex struct{ ThreadStatus struct{ Type string } }
+		if deref(u.SessionInfoUpdate.Meta.Ptr()).Get("codex", &codex) == nil &&
+			codex.ThreadStatus.Type == "systemError" {
+			t.reply.failed = true
+		}
 	case u.Plan != nil:
 		t.plan(u.Plan.Entries)
 	case u.UsageUpdate != nil:
@@ -175,7 +184,7 @@ func (t *turn) think() {
 
 func (t *turn) announce() {
 	r := &t.reply
-	t.note(&run.ModelStarted{Index: r.index, Provider: t.Conversation.AgentID, Model: r.model, Window: r.window})
+	t.note(&run.ModelStarted{Index: r.index, Provider: r.provider, Model: r.model, Window: r.window})
 }
 
 // endReply ends the open reply. Only a turn's last has its usage, since that is when agents report it.
@@ -187,7 +196,10 @@ func (t *turn) endReply(last *run.ModelCompleted) (text string) {
 	if r.draft != nil {
 		r.draft.Stop()
 	}
-	sealed := cmp.Or(last, &run.ModelCompleted{CostUnknown: true})
+	sealed := cmp.Or(last, &run.ModelCompleted{CostUnknown: true, RunCost: r.earlier})
+	if t.meter != nil { // each call has been counted as it passed
+		sealed = &run.ModelCompleted{Truncated: sealed.Truncated}
+	}
 	sealed.Index, sealed.StepID = r.index, run.ModelStepID(r.index)
 	sealed.Reasoning.Text = t.link.mask(t.stagingDir.redact(r.thought.String()))
 	facts := []run.Fact{sealed}
@@ -223,7 +235,7 @@ func (t *turn) answer(response sdk.PromptResponse, cut bool) {
 	if last.Cost >= r.spent { // or else a new process counts from nothing
 		last.Cost -= r.spent
 	}
-	last.RunCost, last.TaskCost = last.Cost, t.Run.PriorCost+last.Cost
+	last.RunCost, last.TaskCost = r.earlier+last.Cost, t.Run.PriorCost+r.earlier+last.Cost
 	if cut && !r.open && last.Cost == 0 && last.Usage == (llm.Usage{}) {
 		return
 	}
@@ -231,8 +243,8 @@ func (t *turn) answer(response sdk.PromptResponse, cut bool) {
 	switch text := t.endReply(last); {
 	case cut:
 	case text != "":
-		t.note(&run.FinalAnswer{Index: r.index, Summary: run.Clip(text, summaryBytes)})
-	case r.index == 1:
+		t.final = &run.FinalAnswer{Index: r.index, Summary: run.Clip(text, summaryBytes)}
+	case r.index == r.first:
 		t.note(&run.Noticed{Text: t.link.agent.Name + " ended its turn without a word."})
 	}
 }

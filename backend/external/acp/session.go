@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -12,13 +14,18 @@ import (
 
 	"hecate/backend/core/run"
 	"hecate/backend/core/store"
+	"hecate/backend/files/workspace"
+	"hecate/backend/platform/fault"
 )
 
 // Conversation is what an agent's session is made for.
 type Conversation struct {
 	ID      string // of the chat, or of a task that has none
 	AgentID string
-	Folder  string
+	Folder  string // its workspace
+	Origin  string // the user's folder, of which that may be a copy
+	InPlace bool
+	Choice  run.Choice        // the model, unless the agent uses its own sign-in
 	Options map[string]string // for its first session
 	Servers []run.MCPServer
 	// Lasting keeps the process between turns.
@@ -30,6 +37,7 @@ type AgentSession struct {
 	AgentID   string         `json:"agent_id"`
 	AgentName string         `json:"agent_name"`
 	NativeID  string         `json:"native_session_id,omitempty"`
+	Workspace string         `json:"workspace,omitempty" doc:"Where the session was made, which is where it loads."`
 	Info      *AgentInfo     `json:"agent_info,omitempty"`
 	Options   []AgentOption  `json:"config_options"`
 	Commands  []AgentCommand `json:"available_commands"`
@@ -42,6 +50,7 @@ type AgentSession struct {
 type session struct {
 	*Adapters
 	id      string
+	agentID string
 	life    context.Context
 	end     context.CancelFunc
 	opening chan struct{} // holds a token while a process is being started
@@ -52,11 +61,10 @@ type session struct {
 	guard   sync.Mutex
 	record  AgentSession
 	link    *link
-	picked  []run.MCPServer // that the link was started with
-	open    bool            // the link has its session
-	held    []notification  // that came before it had, or before the first turn
-	lastAt  time.Time       // of the last update
-	notices []string        // for the next turn
+	open    bool           // the link has its session
+	held    []notification // that came before it had, or before the first turn
+	lastAt  time.Time      // of the last update
+	notices []string       // for the next turn
 }
 
 // Session reads the stored state. It starts nothing.
@@ -76,7 +84,7 @@ func (a *Adapters) use(ctx context.Context, c Conversation) (s *session, done fu
 	defer a.mu.Unlock()
 	s = a.sessions[c.ID]
 	if s == nil {
-		s = &session{Adapters: a, id: c.ID, opening: make(chan struct{}, 1)}
+		s = &session{Adapters: a, id: c.ID, agentID: c.AgentID, opening: make(chan struct{}, 1)}
 		if s.record, err = a.Session(ctx, c.ID); err != nil {
 			return nil, nil, err
 		}
@@ -147,9 +155,24 @@ func (a *Adapters) End(id string) {
 	}
 }
 
+// endProcesses ends those of one agent, in a turn or not.
+func (a *Adapters) endProcesses(agentID string) {
+	a.mu.Lock()
+	sessions := slices.Collect(maps.Values(a.sessions))
+	a.mu.Unlock()
+	for _, s := range sessions {
+		if s.agentID == agentID {
+			s.close(true)
+		}
+	}
+}
+
 // Reset lets go of the agent's session, at the user's wish. The next one starts with the same options.
 func (a *Adapters) Reset(ctx context.Context, id string) error {
 	a.End(id)
+	if err := emptyDir(a.homeOf(id)); err != nil {
+		return err
+	}
 	record, err := a.Session(ctx, id)
 	if err != nil || record.AgentID == "" {
 		return err
@@ -163,6 +186,10 @@ func (a *Adapters) Reset(ctx context.Context, id string) error {
 // Forget is End for a conversation that is deleted.
 func (a *Adapters) Forget(id string) error {
 	a.End(id)
+	a.stagingDir.forget(id)
+	if err := workspace.Remove(a.homeOf(id)); err != nil {
+		return err
+	}
 	if record, err := a.Session(context.Background(), id); err != nil || record.AgentID == "" {
 		return err
 	}
@@ -182,7 +209,7 @@ func (a *Adapters) SetOption(ctx context.Context, c Conversation, id, value stri
 	return a.with(ctx, c, func(s *session, l *link) error {
 		ctx, cancel := context.WithTimeout(s.life, a.Limits.Start)
 		defer cancel()
-		return s.set(ctx, l, id, value)
+		return s.choose(ctx, l, id, value)
 	})
 }
 
@@ -193,11 +220,35 @@ func (a *Adapters) with(ctx context.Context, c Conversation, do func(*session, *
 		return AgentSession{}, err
 	}
 	defer done()
-	l, err := s.connect(context.WithoutCancel(ctx), c, func(string) {})
+	l, err := s.connect(
+		context.WithoutCancel(ctx),
+		func(ctx context.Context) (plan, error) { return a.planAside(ctx, c) },
+		func(string) {},
+	)
 	if err == nil {
 		err = do(s, l)
 	}
-	return s.state(), err
+	s.guard.Lock()
+	defer s.guard.Unlock()
+	return s.offered(), err
+}
+
+// offered is the record without the options that Hecate decides. It needs guard.
+func (s *session) offered() AgentSession {
+	record := s.record
+	if s.link != nil {
+		record.Options = slices.DeleteFunc(slices.Clone(record.Options), s.link.fixes)
+	}
+	return record
+}
+
+// choose sets an option for the user.
+func (s *session) choose(ctx context.Context, l *link, id, value string) error {
+	if slices.ContainsFunc(s.state().Options, func(o AgentOption) bool { return o.ID == id && l.fixes(o) }) {
+		return fault.New(fault.Invalid, "Hecate decides %s's %s here.", l.agent.Name, id).
+			Try("Change the approval_mode or the model of the chat or the task instead.")
+	}
+	return s.set(ctx, l, id, value)
 }
 
 func (s *session) state() AgentSession {
@@ -221,7 +272,7 @@ func (s *session) save() error {
 	if s.link != nil && !s.open {
 		return nil // establish saves it when it is whole
 	}
-	return s.store.SaveAgentSession(s.id, s.record)
+	return s.store.SaveAgentSession(s.id, s.offered())
 }
 
 type notification = sdk.SessionNotification

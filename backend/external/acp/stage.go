@@ -32,8 +32,8 @@ const (
 	firstRetry, lastRetry = time.Second, 5 * time.Minute
 )
 
-// stagingDir holds a folder of read-only copies for each turn that needs one. It lies in
-// the data directory, which no file callback, tool or sandbox can reach.
+// stagingDir holds a folder of read-only copies for each turn that needs one, in a folder for its conversation.
+// It lies in the data directory, so a sandbox sees only its own conversation's, and no file callback or tool sees any.
 type stagingDir struct {
 	dir     string
 	remove  func(dir string) error
@@ -63,7 +63,7 @@ func openStagingDir(dataDir string, remove func(string) error) *stagingDir {
 		}
 		// A draft can end in the middle of the name.
 		return regexp.MustCompile(
-			`(?:` + strings.Join(spellings, "|") + `)?` + stagePrefix + `(?:[a-z2-7]{26}|[a-z2-7]+$)`,
+			`(?:(?:` + strings.Join(spellings, "|") + `)\w+[/\\]{1,2})?` + stagePrefix + `(?:[a-z2-7]{26}|[a-z2-7]+$)`,
 		)
 	})
 	left, _ := os.ReadDir(d.dir) // a link here is removed, and what it leads to is left alone
@@ -108,6 +108,21 @@ func (d *stagingDir) open() (*os.Root, error) {
 			Try("Remove it, keep Hecate's data on a disk that has permissions, and resume.")
 	}
 	return os.OpenRoot(d.dir)
+}
+
+// make gives a conversation's folder.
+func (d *stagingDir) make(conversationID string) (string, error) {
+	root, err := d.open()
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	return filepath.Join(d.dir, conversationID), root.MkdirAll(conversationID, 0o700)
+}
+
+// forget removes the folder of a conversation that has no turn, and so no copies but those that await removal.
+func (d *stagingDir) forget(conversationID string) {
+	_ = os.Remove(filepath.Join(d.dir, conversationID))
 }
 
 // discard removes a folder now or, failing that, as soon as it can.
@@ -156,14 +171,18 @@ type staging struct {
 var oddInName = regexp.MustCompile(`[^\pL\pN._-]+`)
 
 func (t *turn) stage(file run.Attachment, body []byte) (sdk.ContentBlock, error) {
-	root, err := t.stagingDir.open()
+	dir, err := t.stagingDir.make(t.link.ID)
+	if err != nil {
+		return sdk.ContentBlock{}, err
+	}
+	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return sdk.ContentBlock{}, err
 	}
 	defer root.Close()
 	s := &t.staged
 	if s.dir == "" {
-		s.dir = filepath.Join(t.stagingDir.dir, stagePrefix+strings.ToLower(rand.Text()[:26]))
+		s.dir = filepath.Join(dir, stagePrefix+strings.ToLower(rand.Text()[:26]))
 		err = root.Mkdir(filepath.Base(s.dir), 0o700)
 	}
 	plain := []rune(oddInName.ReplaceAllString(file.Filename, "_"))
@@ -194,7 +213,7 @@ func (t *turn) readStaged(path string) (text string, staged bool, err error) {
 	if i < 0 {
 		return "", false, nil
 	}
-	root, err := os.OpenRoot(t.stagingDir.dir)
+	root, err := os.OpenRoot(filepath.Dir(t.staged.dir))
 	if err != nil {
 		return "", true, err
 	}

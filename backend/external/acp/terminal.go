@@ -28,8 +28,9 @@ type terminal struct {
 	released bool
 }
 
-var terminalOptions = []run.PermissionOption{
-	{ID: "allow", Kind: "allow_once", Name: "Run it"},
+// onceOptions are for a request that Hecate makes on the agent's behalf.
+var onceOptions = []run.PermissionOption{
+	{ID: "allow", Kind: "allow_once", Name: "Allow"},
 	{ID: "reject", Kind: "reject_once", Name: "Refuse"},
 }
 
@@ -86,13 +87,16 @@ func (t *turn) openTerminal(ctx context.Context, p sdk.CreateTerminalRequest) (a
 		},
 	)
 	t.turnMu.Unlock()
-	if t.ask(ctx, c, run.Permission{Sandboxed: true, Options: terminalOptions}).Status != run.Approved {
+	if t.ask(ctx, c, run.Permission{Sandboxed: true, Options: onceOptions}).Status != run.Approved {
 		return nil, errors.New("the user did not allow this command")
 	}
 	t.turnMu.Lock()
 	defer t.turnMu.Unlock()
 	term := &terminal{call: c, limit: spec.Retain}
-	box, err := t.Sandbox.Open(t.asking, t.link.files.Path())
+	box := t.link.box
+	if box == nil {
+		box, err = t.Sandbox.Open(t.asking, t.link.files.Path())
+	}
 	if err == nil {
 		err = t.asking.Err()
 	}
@@ -132,6 +136,9 @@ func (t *turn) recordTerminalEnd(term *terminal) {
 }
 
 func (t *turn) sandboxOf(c *toolCall) string {
+	if t.link.confined {
+		return sandbox.Probe().Kind
+	}
 	for _, term := range t.terminals {
 		if term.call == c {
 			return sandbox.Probe().Kind

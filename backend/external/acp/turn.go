@@ -13,7 +13,7 @@ import (
 
 	"hecate/backend/core/agent"
 	"hecate/backend/core/journal"
-	"hecate/backend/core/policy"
+	"hecate/backend/core/meter"
 	"hecate/backend/core/run"
 	"hecate/backend/core/store"
 	"hecate/backend/files/checkpoint"
@@ -24,7 +24,7 @@ import (
 type turn struct {
 	agent.Attempt
 	*Adapters
-	Conversation Conversation
+	meter *meter.Meter // nil with the agent's own sign-in
 	// stopped ends when the run is stopped, and so bounds the wait for room on the disk.
 	stopped context.Context
 	link    *link
@@ -34,6 +34,11 @@ type turn struct {
 	handlers   sync.WaitGroup
 	silence    *time.Timer
 	broken     chan error // the journal's first refusal
+	// accessRequests is held for reading by each open request for access, which the turn waits for.
+	accessRequests sync.RWMutex
+	// acceptedPlan is for a session that did not make it.
+	acceptedPlan string
+	stop         sdk.StopReason
 
 	turnMu    sync.Mutex
 	journal   *journal.Writer
@@ -44,114 +49,110 @@ type turn struct {
 	reply     reply
 	calls     []*toolCall
 	terminals map[string]*terminal
-	step      *checkpoint.Step // nil while only approvals are under way
+	step      *checkpoint.Step             // nil while only approvals are under way
+	recorder  *checkpoint.Recorder         // set if the sandbox reports its writes
+	unguard   func() []checkpoint.Conflict // set in auto mode
 	staged    staging
+	granted   []string // what the agent is to be told that it may now do
+	final     *run.FinalAnswer
 }
 
-// CheckStart refuses an agent that is unknown or not installed.
-func (a *Adapters) CheckStart(ctx context.Context, task run.Task, _ run.Choice) error {
-	return a.Check(ctx, task.AgentID)
+func (a *Adapters) newJournal(attempt agent.Attempt) *journal.Writer {
+	return journal.NewWriter(a.store, a.runner.Checkpoints, attempt.Task, attempt.Run)
 }
 
-// OpeningFacts queues the run, since the agent asks for itself. Only consent to having no sandbox comes
-// first, because an agent's own commands cannot be made to wait for it.
-func (a *Adapters) OpeningFacts(task run.Task, origin run.Origin, posture policy.Posture) ([]run.Fact, error) {
-	if posture.NeedsConsent {
-		return agent.ConsentFacts(task, origin.WorkspacePath, posture), nil
-	}
-	return []run.Fact{&run.Queued{Resume: origin.ParentID != ""}}, nil
-}
-
-// Execute takes a queued run to its end. An error means that the run has not ended.
-func (a *Adapters) Execute(ctx context.Context, attempt agent.Attempt) error {
-	task, r := attempt.Task, attempt.Run
-	conversation := Conversation{ID: task.SessionID(), AgentID: task.AgentID, Folder: r.WorkspacePath,
-		Options: task.AgentOptions, Servers: task.MCPServers, Lasting: task.Traits().SharesHistory}
-	t := &turn{Attempt: attempt, Adapters: a, Conversation: conversation, stopped: ctx,
-		journal: journal.NewWriter(a.store, a.runner.Checkpoints, task, r),
-		broken:  make(chan error, 1), terminals: map[string]*terminal{}, silence: time.NewTimer(a.Limits.Silence)}
+func (a *Adapters) newTurn(ctx context.Context, attempt agent.Attempt, calls *meter.Meter) *turn {
+	t := &turn{Attempt: attempt, Adapters: a, meter: calls, stopped: ctx, journal: a.newJournal(attempt),
+		broken: make(chan error, 1), terminals: map[string]*terminal{}, silence: time.NewTimer(a.Limits.Silence)}
 	t.asking, t.stopAsking = context.WithCancel(context.Background())
-	defer t.stopAsking()
-	began := time.Now()
-	prompts, err := t.begin(ctx)
-	if err != nil {
-		return err
-	}
-	s, done, err := a.use(ctx, t.Conversation)
-	if err != nil {
-		return err
-	}
-	defer done()
-	stop, err := t.runPrompt(ctx, s, prompts)
-	done()
-	if err == nil {
-		err = t.quotaInAnswer()
-	}
-	if err == nil && ctx.Err() == nil && !slices.Contains(unfinished, stop) {
-		err = a.runner.Verify(ctx, attempt)
-	}
-	t.Sandbox.End()
-	t.Sandbox.ReleaseWorkspace()
-	var end run.Fact = &run.Finished{FinalStatus: run.Completed, ModelCallCount: t.reply.index,
-		Cost: t.journal.State.Cost, DurationMS: time.Since(began).Milliseconds()}
-	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case err != nil:
-		return err
-	case stop == sdk.StopReasonCancelled && t.rejected:
-		end = &run.Cancelled{Reason: run.RejectedReason, By: byOperator}
-	case stop == sdk.StopReasonCancelled:
-		end = &run.Cancelled{Reason: "the agent stopped by itself", By: "agent"}
-	case stop == sdk.StopReasonRefusal:
-		return failure(AgentFailed, "%s refused to go on.", t.link.agent.Name).Try("Put the request another way.")
-	case stop == sdk.StopReasonMaxTurnRequests:
-		return failure(AgentFailed, "%s reached its own limit of steps for one turn.", t.link.agent.Name).
-			Try("Resume to let it go on.")
-	}
-	return t.write(store.Flushed, end)
+	return t
 }
 
-var unfinished = []sdk.StopReason{sdk.StopReasonCancelled, sdk.StopReasonRefusal, sdk.StopReasonMaxTurnRequests}
+// run takes the turn to its end. granted is the access that the user has just given, if that is why there is one.
+func (t *turn) run(ctx context.Context, s *session, p plan, granted string) error {
+	defer t.stopAsking()
+	prompts, err := t.begin(ctx, p, granted)
+	if err != nil {
+		return err
+	}
+	if p.confined {
+		if p.box, err = t.Sandbox.OpenFor(ctx, p.Folder, p.guest); err != nil {
+			return err
+		}
+	}
+	s.refresh(p, granted != "")
+	t.link, err = s.connect(ctx, func(context.Context) (plan, error) { return p, nil }, t.notice)
+	if err == nil && t.link.box != p.box { // a request for its options has started one meanwhile
+		s.drop()
+		t.link, err = s.connect(ctx, func(context.Context) (plan, error) { return p, nil }, t.notice)
+	}
+	if err == nil {
+		err = t.link.withReport(t.runPrompt(ctx, s, prompts))
+	}
+	if err == nil || t.reply.failed && fault.Is(err, AgentFailed) {
+		if limit := t.quotaInAnswer(); limit != nil {
+			return limit
+		}
+	}
+	t.showRefusals(err, p.agent.Name)
+	return err
+}
 
-// begin starts the run, and gives the messages that the agent has yet to take up.
-func (t *turn) begin(ctx context.Context) (prompts []*run.Prompted, err error) {
+// begin gives the messages that the agent has yet to take up.
+func (t *turn) begin(ctx context.Context, p plan, granted string) (prompts []*run.Prompted, err error) {
+	var instruction *run.Prompted // the one among them that sets the agent to work
+	instruct := func(next *run.Prompted) {
+		prompts = append(slices.DeleteFunc(prompts, func(old *run.Prompted) bool { return old == instruction }), next)
+		instruction = next
+	}
+	var answer string
+	state := &t.journal.State
 	err = t.store.Replay(ctx, t.Run, 0, func(entry run.Entry) {
-		t.journal.State.Apply(entry)
+		state.Apply(entry)
 		switch f := entry.Fact.(type) {
-		case *run.TextComplete, *run.ToolInvoked, *run.Finished:
-			prompts = nil
-		case *run.Prompted:
-			if !f.Runtime {
-				prompts = slices.DeleteFunc(prompts, isInstruction)
+		case *run.TextComplete:
+			prompts, instruction, answer = nil, nil, f.Text
+		case *run.ToolInvoked:
+			if f.Kind == string(run.ExternalAgent) && f.Tool != startTool {
+				prompts, instruction = nil, nil
 			}
-			prompts = append(prompts, f)
+		case *run.Finished:
+			prompts, instruction = nil, nil
+		case *run.PlanAccepted:
+			t.acceptedPlan = answer
+		case *run.Checked:
+			if !f.Passed && f.Round < f.Rounds {
+				instruct(&run.Prompted{Runtime: true, Text: f.FailurePrompt()})
+			}
+		case *run.Prompted:
+			if !f.Runtime || strings.HasSuffix(f.Text, goOn) {
+				instruct(f)
+			} else {
+				prompts = append(prompts, f)
+			}
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	if t.Run.ParentID == "" && t.Run.Number > 1 { // a retry starts from nothing
-		if err := t.Reset(ctx, t.Conversation.ID); err != nil {
-			return nil, err
-		}
-	}
-	if err := t.write(store.Buffered, &run.Started{ResumeFrom: t.Run.ParentID}); err != nil {
-		return nil, err
-	}
-	if t.journal.State.Workspace != t.Run.WorkspacePath {
-		if err := t.runner.SetUp(ctx, t.Attempt); err != nil {
-			return nil, err
-		}
-	}
-	facts := []run.Fact{&run.WorkspaceReady{Path: t.Run.WorkspacePath}}
-	if !slices.ContainsFunc(prompts, isInstruction) {
+	if instruction == nil {
 		nudge := &run.Prompted{Runtime: true, Text: goOn}
-		facts, prompts = append(facts, nudge), append(prompts, nudge)
+		if granted != "" {
+			nudge.Text = "The user now allows " + granted + ". " + goOn
+		} else if state.CheckState.Failed(t.Task.CheckCommand) {
+			nudge.Text = state.CheckState.Last.FailurePrompt() + "\n\n" + goOn
+		}
+		prompts = append(prompts, nudge)
+		if err := t.write(store.Buffered, nudge); err != nil {
+			return nil, err
+		}
 	}
-	if err := t.write(store.Buffered, facts...); err != nil {
+	r, err := t.store.Run(ctx, t.Run.ID) // an earlier turn of the run has moved it on
+	if err != nil {
 		return nil, err
 	}
+	t.reply = reply{first: r.ModelCallCount + 1, index: r.ModelCallCount, earlier: r.Cost,
+		provider: cmp.Or(p.route.Provider, p.AgentID), model: p.route.Model}
 	t.think() // an agent can take seconds to start
 	return prompts, nil
 }
@@ -160,16 +161,16 @@ const goOn = "Go on with the task, if any of it is left. Check what has been don
 
 func fromUser(p *run.Prompted) bool { return !p.Runtime }
 
-// isInstruction tells a message that sets the agent to work from one that only informs it.
-func isInstruction(p *run.Prompted) bool { return fromUser(p) || p.Text == goOn }
-
 // runPrompt sends the prompt once, and records all that follows from it.
-func (t *turn) runPrompt(ctx context.Context, s *session, prompts []*run.Prompted) (stop sdk.StopReason, err error) {
-	s.refresh(t.Conversation)
-	if t.link, err = s.connect(ctx, t.Conversation, t.notice); err != nil {
-		return "", err
+func (t *turn) runPrompt(ctx context.Context, s *session, prompts []*run.Prompted) error {
+	l := t.link
+	l.secrets.Store(t.Sandbox.LoadSecrets())
+	l.maskVariables(l.secrets.Load())
+	if l.confined {
+		if err := s.setAskingMode(ctx, l); err != nil { // it may have left it since the last turn
+			return err
+		}
 	}
-	t.link.secrets.Store(t.Sandbox.LoadSecrets())
 	before := s.state()
 	defer t.unstage()
 	blocks, err := t.compose(ctx, prompts, !before.Prompted)
@@ -177,28 +178,22 @@ func (t *turn) runPrompt(ctx context.Context, s *session, prompts []*run.Prompte
 		err = s.change(func(r *AgentSession) { r.Prompted = true })
 	}
 	if err != nil {
-		return "", err
+		return err
 	}
-	t.turnMu.Lock()
-	t.reply.model, t.reply.spent = before.model(), before.Cost
-	t.announce()
-	t.openStep()
-	early, notices := s.attach(t.link, t)
-	for _, text := range notices {
-		t.note(&run.Noticed{Text: text})
-	}
-	for _, n := range early {
-		t.applyTurnUpdate(n.Update)
-	}
-	t.spoke = false
-	t.turnMu.Unlock()
+	l.meter.Store(t.meter)
+	defer l.meter.Store(nil)
+	t.attach(s, before)
 
 	response, sent, err := t.prompt(ctx, sdk.PromptRequest{SessionId: sdk.SessionId(before.NativeID), Prompt: blocks})
 	_, refused := errors.AsType[refusal](err)
 	if ctx.Err() != nil || (err != nil && !refused) || fault.Is(err, AuthRequired) {
 		s.drop() // after a sign-in, only a new process has the login
 	}
-	t.closeOpenWork(response, err != nil || response.StopReason == sdk.StopReasonCancelled)
+	if ctx.Err() == nil && (err == nil || refused) {
+		err = t.modelFailure(err)
+	}
+	t.stop = response.StopReason
+	t.closeOpenWork(response, err != nil || t.stop == sdk.StopReasonCancelled)
 	// A session that was closed meanwhile keeps the record that it had, which errs on the safe side.
 	_ = s.change(func(r *AgentSession) {
 		r.Prompted, r.Cost = before.Prompted || t.spoke || (sent && !refused), cmp.Or(deref(t.reply.total), r.Cost)
@@ -210,7 +205,59 @@ func (t *turn) runPrompt(ctx context.Context, s *session, prompts []*run.Prompte
 		}
 	default:
 	}
-	return response.StopReason, err
+	return err
+}
+
+// attach has the turn hear of all that the agent and its sandbox do from now on.
+func (t *turn) attach(s *session, before AgentSession) {
+	t.turnMu.Lock()
+	defer t.turnMu.Unlock()
+	if t.link.confined {
+		recorder := t.runner.Checkpoints.Recorder(journal.Location(t.Task, t.Run))
+		if t.link.box.WatchWrites(recorder.Before) {
+			t.recorder = recorder
+		}
+	}
+	t.reply.model, t.reply.spent = cmp.Or(t.reply.model, before.model()), before.Cost
+	t.announce()
+	t.openStep()
+	t.followMode()
+	early, notices := s.attach(t.link, t)
+	for _, text := range notices {
+		t.note(&run.Noticed{Text: text})
+	}
+	for _, n := range early {
+		t.applyTurnUpdate(n.Update)
+	}
+	t.spoke = false
+}
+
+// modelFailure gives the real reason for the end of a turn in which the model refused the agent. Some agents
+// then say that they are done, and the others' words for it name neither the provider nor the remedy.
+func (t *turn) modelFailure(reported error) error {
+	if t.meter != nil {
+		select {
+		case stop := <-t.meter.Stopped():
+			return stop
+		default:
+		}
+		if err := t.meter.Failure(); err != nil {
+			return err
+		}
+	}
+	t.turnMu.Lock()
+	defer t.turnMu.Unlock()
+	if reported == nil && t.reply.failed {
+		said := strings.TrimRight(t.link.mask(t.stagingDir.redact(t.reply.text.String())), ". \n")
+		return failure(
+			AgentFailed,
+			"%s reported an error: %w.",
+			t.link.agent.Name,
+			refusal{run.Clip(said, errorBytes)},
+		).
+			Try("Try again, or check the agent's own settings.")
+	}
+	return reported
 }
 
 // prompt returns when the agent has, or has been given long enough to after a cancel.
@@ -233,12 +280,21 @@ func (t *turn) prompt(ctx context.Context, request sdk.PromptRequest) (_ sdk.Pro
 		response, outcome = call[sdk.PromptResponse](deadline, t.link, sdk.AgentMethodSessionPrompt, request)
 	}()
 	t.noteActivity()
+	t.handlers.Go(t.watchMode)
+	var overspent <-chan error
+	if t.meter != nil {
+		overspent = t.meter.Stopped()
+	}
 	select {
 	case <-returned:
+		if outcome == nil && response.StopReason == sdk.StopReasonEndTurn {
+			t.awaitAccessRequests(ctx)
+		}
 		return response, true, outcome
 	case <-ctx.Done():
 		err = ctx.Err()
 	case err = <-t.broken:
+	case err = <-overspent:
 	case <-t.silence.C:
 		silence := strings.Replace(t.Limits.Silence.String(), "m0s", " minutes", 1)
 		err = failure(AgentFailed, "%s was silent for %s, so it was ended.", t.link.agent.Name, silence).
@@ -256,6 +312,13 @@ func (t *turn) prompt(ctx context.Context, request sdk.PromptRequest) (_ sdk.Pro
 	return response, true, err
 }
 
+// awaitAccessRequests keeps a turn open for the questions that its agent has stopped waiting for.
+func (t *turn) awaitAccessRequests(ctx context.Context) {
+	defer context.AfterFunc(ctx, t.stopAsking)()
+	t.accessRequests.Lock()
+	defer t.accessRequests.Unlock()
+}
+
 // closeOpenWork closes whatever the agent left open.
 func (t *turn) closeOpenWork(response sdk.PromptResponse, cut bool) {
 	t.link.turn.CompareAndSwap(t, nil)
@@ -271,12 +334,18 @@ func (t *turn) closeOpenWork(response sdk.PromptResponse, cut bool) {
 		if cut && !c.ended {
 			t.finish(c, run.Stopped, "")
 		}
+		t.noteRefusedWrites(&c.unguard)
 	}
-	if t.step == nil && t.journal.State.CheckpointState.BackgroundTree != "" {
+	t.noteRefusedWrites(&t.unguard)
+	lives := t.link.confined && t.link.alive()
+	if lives && !cut { // a failure's report goes with its error
+		t.noteReport("")
+	}
+	if t.step == nil && !lives && t.journal.State.CheckpointState.BackgroundTree != "" {
 		t.journal.StageBackgroundChanges(t.stopped)
 		t.note()
 	}
-	t.endStep(nil, false)
+	t.endStep(nil, lives)
 	t.answer(response, cut)
 }
 
@@ -324,45 +393,6 @@ func (t *turn) abortOn(err error) {
 		select {
 		case t.broken <- err:
 		default:
-		}
-	}
-}
-
-// openStep opens a step, if none is open: what changes from now on is the agent's doing.
-func (t *turn) openStep() {
-	if t.step != nil {
-		return
-	}
-	t.step = t.journal.BeginStep(context.Background(), "", nil)
-	t.abortOn(t.write(store.Flushed, t.journal.StepIntent(t.step)...))
-}
-
-// endStep ends the open step, and lays its changes to a call if there is one to take them.
-func (t *turn) endStep(by *toolCall, goesOn bool) {
-	if t.step == nil {
-		return
-	}
-	changed := t.step.End(context.Background(), goesOn)
-	t.step = nil
-	if by != nil && changed.ID != "" && !by.recorded {
-		changed.CallID, by.recorded = by.ref.CallID, true
-	}
-	t.journal.StageChanges(changed)
-	t.note()
-}
-
-// updateStep keeps a step open unless the agent is only waiting for a person, whose
-// own edits in that time must not pass for the agent's.
-func (t *turn) updateStep() {
-	running := slices.ContainsFunc(t.calls, func(c *toolCall) bool { return c.started && !c.ended && c.asking == 0 })
-	switch {
-	case t.ended:
-	case t.open > 0 && !running:
-		t.endStep(nil, true)
-	default:
-		t.openStep()
-		if t.open == 0 && !slices.ContainsFunc(t.calls, func(c *toolCall) bool { return !c.ended }) {
-			t.think()
 		}
 	}
 }

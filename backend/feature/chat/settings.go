@@ -97,6 +97,13 @@ func (c *Chats) checkSettings(ctx context.Context, before, chat run.Chat) (run.C
 			"The chat's work policy does not allow commands, so it cannot have a check_command.",
 		)
 	}
+	limited := chat.Budget != before.Budget || chat.ApprovalMode != before.ApprovalMode ||
+		chat.Provider != before.Provider || chat.Model != before.Model
+	if chat.External() && limited {
+		if err := c.core.Adapters.CheckStart(ctx, task, task.Choice()); err != nil {
+			return chat, err
+		}
+	}
 	chat.Provider = task.Provider
 	chat.Model = task.Model
 	chat.Effort = task.Effort

@@ -36,8 +36,8 @@ func (p *Records) fillDefaults(ctx context.Context, spec run.Spec, surface strin
 		}
 		spec.WorkingDirectory = project.Path
 	}
-	// An external agent, a QA task and one that starts from a branch each have only one kind of workspace.
-	if spec.Folder() != "" && spec.Kind != run.ExternalAgent && spec.WorkflowMode == "" && spec.BaseBranch == "" {
+	// A QA task and one that starts from a branch each have only one kind of workspace.
+	if spec.Folder() != "" && spec.WorkflowMode == "" && spec.BaseBranch == "" {
 		spec.WorkspaceMode = cmp.Or(spec.WorkspaceMode, project.WorkspaceMode)
 	}
 	if cmp.Or(spec.Kind, run.AgentLoop) != run.AgentLoop {

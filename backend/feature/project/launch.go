@@ -167,14 +167,17 @@ func (p *Projects) planAgent(ctx context.Context, plan *LaunchPlan, in *launchIn
 func (p *Projects) planExternal(ctx context.Context, plan *LaunchPlan, in *launchInput) {
 	task := &plan.Task
 	task.Kind = run.ExternalAgent
-	task.WorkspaceMode = run.InPlace
+	task.WorkspaceMode = cmp.Or(in.project.WorkspaceMode, run.InPlace)
+	if in.role.Driver == driverExternal { // another role's model was chosen for Hecate's agent
+		task.Provider, task.Model = in.role.Provider, in.role.Model
+	}
 	task.AgentID = cmp.Or(in.AgentID, in.role.AgentID, in.preset.ExternalAgentKind)
 	if task.AgentID == "" {
 		plan.addBlocker(fault.New(fault.Invalid, "The assignment does not say which external agent is to do it.").
 			Try("Choose one, on the assignment or on its role."))
 		return
 	}
-	plan.addBlocker(p.core.Adapters.Check(ctx, task.AgentID))
+	plan.addBlocker(p.core.Adapters.CheckStart(ctx, run.Task{Spec: *task}, task.Choice()))
 	instructions := in.role.Instructions
 	if in.preset.ExternalAgentKind == task.AgentID {
 		task.AgentOptions = in.preset.ExternalAgentOptions
@@ -187,10 +190,6 @@ func (p *Projects) planExternal(ctx context.Context, plan *LaunchPlan, in *launc
 		)
 	}
 	task.Prompt = strings.TrimSpace(strings.TrimSpace(instructions) + "\n\n" + task.Prompt)
-	plan.Warnings = append(
-		plan.Warnings,
-		"An external agent works in the folder itself, outside Hecate's sandbox, work policies and cost ceiling.",
-	)
 }
 
 // unappliedFiles counts the unapplied files of the item's last completed assignment, ignoring the one with

@@ -105,11 +105,14 @@ func (p *Projects) createExecution(ctx context.Context, plan LaunchPlan, cause e
 	spec := plan.Task
 	if plan.Driver == driverExternal {
 		id, err := p.chats.Create(ctx, chat.NewSession{
-			Title:           spec.Title,
-			ProjectID:       spec.ProjectID,
-			AgentID:         spec.AgentID,
-			ConfigOptions:   spec.AgentOptions,
-			SessionSettings: chat.SessionSettings{Workspace: spec.WorkingDirectory},
+			Title:         spec.Title,
+			ProjectID:     spec.ProjectID,
+			AgentID:       spec.AgentID,
+			ConfigOptions: spec.AgentOptions,
+			SessionSettings: chat.SessionSettings{
+				Workspace: spec.WorkingDirectory, WorkspaceMode: spec.WorkspaceMode, ApprovalMode: spec.ApprovalMode,
+				Provider: &spec.Provider, Model: &spec.Model, Budget: &spec.Budget,
+			},
 		})
 		return execution{
 			ref:     &ExecutionRef{ChatID: id},

@@ -20,8 +20,7 @@ type contestant struct {
 	task run.Task
 }
 
-// newContestant validates a spec and stores nothing. Every contestant works in a copy, which an external
-// agent is given in place of the user's folder.
+// newContestant validates a spec and stores nothing. Every contestant works in a copy.
 func (r *Races) newContestant(raceID string, ids reservedIDs, spec run.Spec) (contestant, error) {
 	task, err := r.core.Engine.NewTask(spec, nil)
 	if err != nil {
@@ -29,7 +28,7 @@ func (r *Races) newContestant(raceID string, ids reservedIDs, spec run.Spec) (co
 	}
 	task.ID, task.WorkspaceMode = ids.TaskID, run.Persistent
 	task.OriginKind, task.OriginID, task.CheckOnce = run.OriginRace, raceID, true
-	if task.Kind != run.ExternalAgent {
+	if task.Choice().Named() {
 		task.Pool = raceID
 	}
 	if err := engine.CheckPrompt(task.Prompt); err != nil {
@@ -98,7 +97,7 @@ func (r *Races) makeCopies(ctx context.Context, raceID string, contestants []con
 	}
 	for _, c := range missing {
 		source := r.core.Folders.CopySource(seed, "", settings.FolderChoices)
-		// An external agent has no sandbox to keep it from writing to Git objects shared with the user.
+		// An external agent may be run with no sandbox to keep it from writing to Git objects shared with the user.
 		source.HardLinks = source.HardLinks && c.task.Kind != run.ExternalAgent
 		if _, err := workspace.Provision(ctx, source, r.copyDir(c.reservedIDs)); err != nil {
 			return err

@@ -23,17 +23,20 @@ type RaceSettings struct {
 	Prompt       string      `json:"prompt"`
 	Folder       string      `json:"working_directory"`
 	CheckCommand string      `json:"check_command,omitempty" doc:"Runs in the sandbox, once on each result. Giving it approves it."`
-	ApprovalMode policy.Mode `json:"approval_mode,omitempty" doc:"ask (the default) or auto. An external agent asks as it sees fit."`
-	Budget       int64       `json:"budget_micros_usd,omitempty" doc:"One ceiling for all of Hecate's own contestants together; 0 means none."`
+	ApprovalMode policy.Mode `json:"approval_mode,omitempty" doc:"ask (the default) or auto."`
+	Budget       int64       `json:"budget_micros_usd,omitempty" doc:"One ceiling for all contestants together, but for agents on their own sign-in; 0 means none."`
 }
 
-// Entrant is one of Hecate's models, or an external agent.
+// Entrant is one of Hecate's models, an external agent on its own sign-in, or an external agent on one of those models.
 type Entrant struct {
 	Provider string `json:"provider,omitempty"`
 	Model    string `json:"model,omitempty"`
 	Effort   string `json:"reasoning_effort,omitempty" doc:"With a model, as in a task."`
 	AgentID  string `json:"agent_id,omitempty"`
 }
+
+// metered reports whether Hecate makes or passes on its model calls, and so can hold it to a ceiling.
+func (e Entrant) metered() bool { return e.Model != "" }
 
 // intent is an operation on a race that has begun and not finished.
 type intent string

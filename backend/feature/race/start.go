@@ -28,7 +28,7 @@ const maxTitleBytes = 80
 // NewRace is a request to start a race.
 type NewRace struct {
 	RaceSettings
-	Contestants []Entrant `json:"contestants" doc:"Two to five, each with a provider and a model, or with an agent_id."`
+	Contestants []Entrant `json:"contestants" doc:"Two to five, each with a provider and a model, an agent_id, or both."`
 	Environment []string  `json:"environment,omitempty" maxItems:"500" doc:"The caller's variables, as in a task."`
 }
 
@@ -45,15 +45,15 @@ func (n NewRace) check() error {
 			Try("Choose ask or auto.")
 	case n.Budget < 0:
 		return fault.New(fault.Invalid, "budget_micros_usd cannot be negative.").Try("Give 0 for no ceiling.")
-	case n.Budget > 0 && !slices.ContainsFunc(n.Contestants, func(e Entrant) bool { return e.AgentID == "" }):
+	case n.Budget > 0 && !slices.ContainsFunc(n.Contestants, Entrant.metered):
 		return fault.New(fault.Invalid,
-			"A ceiling cannot hold external agents, and this race has no other contestant.").
-			Try("Leave the ceiling out.")
+			"A ceiling cannot hold an agent on its own sign-in, and this race has no other contestant.").
+			Try("Give the agents models of your providers, or leave the ceiling out.")
 	}
 	for i, e := range n.Contestants {
-		if (e.AgentID == "") == (e.Model == "") || (e.AgentID != "" && e.Provider != "") {
-			return fault.New(fault.Invalid, "Contestant %d must be either a model or an external agent.", i+1).
-				Try("Give it provider and model, or agent_id alone.")
+		if e.Model == "" && (e.AgentID == "" || e.Provider != "") {
+			return fault.New(fault.Invalid, "Contestant %d must be a model, an external agent, or an agent on a model.", i+1).
+				Try("Give it provider and model, agent_id, or all three.")
 		}
 	}
 	return nil
@@ -76,7 +76,7 @@ func (r *Races) Start(ctx context.Context, n NewRace, cause engine.Cause) (Race,
 		name := strings.TrimSpace(e.Model + " " + e.Effort)
 		if e.AgentID != "" {
 			agent, _ := r.core.Adapters.Agent(e.AgentID) // an unknown agent is refused below
-			name = agent.Name
+			name = strings.TrimSuffix(agent.Name+" on "+e.Model, " on ")
 		}
 		nameCounts[name]++
 		if nameCounts[name] > 1 {
@@ -115,12 +115,14 @@ func (r *Races) contestants(rec record) ([]contestant, error) {
 			Model:            e.Model,
 			Effort:           e.Effort,
 			CheckCommand:     rec.CheckCommand,
+			ApprovalMode:     rec.ApprovalMode,
+		}
+		if e.metered() {
+			spec.Budget = rec.Budget
 		}
 		if e.AgentID != "" {
 			spec.Kind, spec.AgentID = run.ExternalAgent, e.AgentID
 		} else {
-			spec.ApprovalMode = rec.ApprovalMode
-			spec.Budget = rec.Budget
 			spec.MaxModelCalls = r.config.Settings().MaxModelCalls
 			spec.MaxCorrections = run.ClientCorrections
 		}

@@ -18,7 +18,7 @@ type Race struct {
 	RaceSettings
 	Status      run.Status   `json:"status" enum:"queued,running,awaiting_approval,completed,failed,cancelled" doc:"Once all have ended: completed if any contestant did, whatever its check says."`
 	Contestants []Contestant `json:"contestants"`
-	Cost        int64        `json:"total_cost_micros_usd" doc:"Of Hecate's own contestants, which is what the ceiling holds."`
+	Cost        int64        `json:"total_cost_micros_usd" doc:"What the ceiling holds, which leaves out agents on their own sign-in."`
 	LandedRunID string       `json:"landed_run_id,omitempty"`
 	Problem     string       `json:"problem,omitempty" doc:"Why a start or a landing that a crash cut off could not be finished."`
 	CreatedAt   time.Time    `json:"created_at"`
@@ -33,7 +33,7 @@ type Contestant struct {
 	Status       run.Status `json:"status" enum:"queued,running,awaiting_approval,completed,failed,cancelled"`
 	Check        *run.Check `json:"check,omitempty" doc:"The latest verdict, once it has ended. A list of races leaves this out."`
 	Changes      *Tally     `json:"changes,omitempty" doc:"Once it has ended. A list of races leaves this out."`
-	Cost         int64      `json:"total_cost_micros_usd" doc:"For an external agent, as it reports."`
+	Cost         int64      `json:"total_cost_micros_usd" doc:"For an agent on its own sign-in, as it reports."`
 	CostUnknown  bool       `json:"cost_unknown,omitempty"`
 	DurationMS   int64      `json:"duration_ms" doc:"Of its runs that have ended, waits for approval included."`
 	RunningSince time.Time  `json:"running_since,omitzero" required:"false"`
@@ -110,7 +110,7 @@ func (r *Races) view(ctx context.Context, rec record, withChanges bool) (Race, e
 			task, _ := r.store.Task(ctx, e.TaskID)
 			race.Budget = max(race.Budget, task.Budget)
 		}
-		if e.AgentID == "" {
+		if e.metered() {
 			race.Cost += c.Cost
 		}
 		if rec.Landed && rec.Chosen == e.TaskID && len(runs) > 0 {

@@ -70,6 +70,13 @@ func (r *Recorder) Guard(command string, autoApproved bool) (end func() []Confli
 	}
 }
 
+// Unguard lets a process that is still running write as if it had been approved, until the next Guard.
+func (r *Recorder) Unguard() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.autoApproved = false
+}
+
 // MustAsk reports whether a write was refused when a command last ran.
 func (r *Recorder) MustAsk(command string) bool {
 	r.mu.Lock()

@@ -54,6 +54,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/hecate/v1/agent-adapters/{id}/access": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Say whether an agent is confined, and what more it may reach; taking any away ends its processes */
+        put: operations["setAdapterAccess"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/hecate/v1/agent-adapters/{id}/authenticate": {
         parameters: {
             query?: never;
@@ -3869,6 +3886,7 @@ export interface components {
             work_item_id?: string;
         };
         Adapter: {
+            access: components["schemas"]["AgentAccess"];
             adapter_id: string;
             agent_info?: components["schemas"]["AgentInfo"];
             args?: string[];
@@ -3885,6 +3903,8 @@ export interface components {
             checked_at?: string;
             /** @description A program on the PATH, or its full path. No shell reads it. */
             command: string;
+            /** @description It runs in the sandbox. False if the user switched that off, or the machine has none. */
+            confined: boolean;
             custom?: boolean;
             /** @description The variables that it inherits besides the usual ones. A final * stands for any ending. */
             env_names?: string[];
@@ -3895,12 +3915,25 @@ export interface components {
             install_hint?: string;
             /** @description Signs in from a terminal. */
             login_command?: string;
+            /**
+             * @description Lets it use Hecate's providers, through that vendor's usual variables for a base URL, a key and a model.
+             * @enum {string}
+             */
+            model_api?: "openai" | "anthropic" | "gemini";
+            /** @description Those through which it can use Hecate's providers. */
+            model_apis: ("openai" | "anthropic" | "gemini")[];
             name: string;
             path?: string;
+            /** @description What the sandbox withheld from an agent that failed. Its access can grant a host or a path. */
+            refusals?: components["schemas"]["Refusal"][];
             /** @enum {string} */
             stage?: "lookup" | "initialize" | "authenticate" | "logout" | "session";
             /** @enum {string} */
             status: "unverified" | "ready" | "not_installed" | "auth_required" | "error";
+            /** @description Set if it may act without asking, to be shown before it starts in ask mode. */
+            unasked?: string;
+            /** @description Reached with its own sign-in. */
+            vendor_hosts: string[];
         };
         Addition: {
             api_key?: string;
@@ -3936,6 +3969,14 @@ export interface components {
             /** @description Save only if the server then lists its models. */
             verify?: boolean;
         };
+        AgentAccess: {
+            /** @description Read besides its own installation. */
+            folders?: string[];
+            /** @description Reached with its own sign-in, besides its vendor's. */
+            hosts?: string[];
+            /** @description It runs outside the sandbox, with all the user's rights. */
+            unconfined?: boolean;
+        };
         AgentCapabilities: {
             auth_methods: string[];
             embedded_context: boolean;
@@ -3961,10 +4002,10 @@ export interface components {
             /** @description For the record: the protocol cannot pass it on. */
             note?: string;
             /**
-             * @description Any but once (the default) saves a grant for requests of this kind.
+             * @description Any but once (the default) saves a grant for requests of this kind. A request for access takes once, which holds for the task, or folder.
              * @enum {string}
              */
-            scope?: "once" | "session" | "workspace_tool" | "adapter_tool";
+            scope?: "once" | "session" | "workspace_tool" | "adapter_tool" | "folder";
             /** @description One of the agent's own options. If absent, the one that holds once; an approval needs it where there is not just one such. */
             selected_option?: string;
         };
@@ -3976,7 +4017,7 @@ export interface components {
             /** Format: date-time */
             granted_at: string;
             id: string;
-            /** @description It covers only the commands that Hecate runs for the agent, in its sandbox. */
+            /** @description A yes covers only what happens in the sandbox. */
             sandboxed?: boolean;
             /** @enum {string} */
             scope: "session" | "workspace_tool" | "adapter_tool";
@@ -4001,6 +4042,8 @@ export interface components {
             error?: string;
             hint?: string;
             path?: string;
+            /** @description What the sandbox withheld from an agent that failed. Its access can grant a host or a path. */
+            refusals?: components["schemas"]["Refusal"][];
             /** @enum {string} */
             stage?: "lookup" | "initialize" | "authenticate" | "logout" | "session";
             /** @enum {string} */
@@ -4040,6 +4083,8 @@ export interface components {
             prompted?: boolean;
             /** Format: int64 */
             reported_cost_micros_usd?: number;
+            /** @description Where the session was made, which is where it loads. */
+            workspace?: string;
         };
         AgentSpec: {
             args?: string[];
@@ -4047,6 +4092,11 @@ export interface components {
             command: string;
             /** @description The variables that it inherits besides the usual ones. A final * stands for any ending. */
             env_names?: string[];
+            /**
+             * @description Lets it use Hecate's providers, through that vendor's usual variables for a base URL, a key and a model.
+             * @enum {string}
+             */
+            model_api?: "openai" | "anthropic" | "gemini";
             name: string;
         };
         Allowance: {
@@ -4489,7 +4539,7 @@ export interface components {
             /** Format: date-time */
             resolved_at?: string;
             run_id: string;
-            /** @description Hecate itself would run the command, in its sandbox. */
+            /** @description What it asks for would happen in the sandbox. */
             sandboxed?: boolean;
             scope?: string;
             scope_choices: string[];
@@ -4696,7 +4746,7 @@ export interface components {
             task_id: string;
             /**
              * Format: int64
-             * @description For an external agent, as it reports.
+             * @description For an agent on its own sign-in, as it reports.
              */
             total_cost_micros_usd: number;
         };
@@ -6108,16 +6158,16 @@ export interface components {
             path?: string;
         };
         NewRace: {
-            /** @description ask (the default) or auto. An external agent asks as it sees fit. */
+            /** @description ask (the default) or auto. */
             approval_mode?: string;
             /**
              * Format: int64
-             * @description One ceiling for all of Hecate's own contestants together; 0 means none.
+             * @description One ceiling for all contestants together, but for agents on their own sign-in; 0 means none.
              */
             budget_micros_usd?: number;
             /** @description Runs in the sandbox, once on each result. Giving it approves it. */
             check_command?: string;
-            /** @description Two to five, each with a provider and a model, or with an agent_id. */
+            /** @description Two to five, each with a provider and a model, an agent_id, or both. */
             contestants: components["schemas"]["Entrant"][];
             /** @description The caller's variables, as in a task. */
             environment?: string[];
@@ -6339,7 +6389,7 @@ export interface components {
             adapter_name: string;
             /** Format: date-time */
             expires_at?: string;
-            /** @description Hecate itself would run the command, in its sandbox. */
+            /** @description What it asks for would happen in the sandbox. */
             sandboxed?: boolean;
             /** @description The chat, or the task if there is none. */
             session_id: string;
@@ -6761,11 +6811,11 @@ export interface components {
             resume_at?: string;
         };
         Race: {
-            /** @description ask (the default) or auto. An external agent asks as it sees fit. */
+            /** @description ask (the default) or auto. */
             approval_mode?: string;
             /**
              * Format: int64
-             * @description One ceiling for all of Hecate's own contestants together; 0 means none.
+             * @description One ceiling for all contestants together, but for agents on their own sign-in; 0 means none.
              */
             budget_micros_usd?: number;
             /** @description Runs in the sandbox, once on each result. Giving it approves it. */
@@ -6786,7 +6836,7 @@ export interface components {
             title: string;
             /**
              * Format: int64
-             * @description Of Hecate's own contestants, which is what the ceiling holds.
+             * @description What the ceiling holds, which leaves out agents on their own sign-in.
              */
             total_cost_micros_usd: number;
             working_directory: string;
@@ -8816,6 +8866,41 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
+    setAdapterAccess: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AgentAccess"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvelopeAdapter"];
+                };
             };
             /** @description Error */
             default: {
