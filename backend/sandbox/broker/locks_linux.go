@@ -42,13 +42,17 @@ type record struct {
 	identity
 }
 
+func isLock(name string) bool {
+	return strings.HasSuffix(name, ".lock") || strings.HasSuffix(name, "packed-refs.new")
+}
+
 func (g *gitDir) createOwned(name string, flags, mode, thread int) (*os.File, error) {
 	file, err := g.open(name, flags|unix.O_CREAT|unix.O_EXCL, mode)
 	if err != nil {
 		return nil, err
 	}
 	process := 0
-	if strings.HasSuffix(name, ".lock") || strings.HasSuffix(name, "packed-refs.new") {
+	if isLock(name) {
 		process, _ = strconv.Atoi(statusOf(thread, "Tgid"))
 	}
 	if err := g.own(name, process); err != nil {

@@ -76,7 +76,8 @@ func (g *gitDir) movable(c call, from, to entry, found bool) bool {
 func (g *gitDir) moveUnchecked(c call, from, to entry) error {
 	// A hook's Git replaces the index.lock that the Git above it still holds.
 	owner, replacesOwn := g.owned[to.name]
-	if !replacesOwn {
+	// A lock that becomes another file must outlast its process: `git stash -u` reads the index that its child wrote.
+	if !replacesOwn && isLock(to.name) {
 		owner = g.owned[from.name]
 	}
 	var err error
