@@ -26,7 +26,7 @@ func TestAFileThatDoesNotFitIsStagedForOneTurnAndLeavesNoTrace(t *testing.T) {
 		test.Must(keeper.Add(p.chat.ID, "large.txt", []byte("confidential\n"+strings.Repeat(`"`, 400<<10))))}
 	r := test.Must(p.try(chat.NewMessage{Content: "Read", AttachmentIDs: []string{files[0].ID, files[1].ID}}))
 	approval := p.asking(r, 1)[0]
-	staged := test.Must(filepath.Glob(filepath.Join(p.Config.DataDir, "staged", "*", "*")))[0]
+	staged := test.Must(filepath.Glob(filepath.Join(p.Config.DataDir, "staged", "*", "*", "*")))[0]
 	p.same(
 		test.Must(os.Stat(staged)).Mode().Perm()|test.Must(os.Stat(filepath.Dir(staged))).Mode().Perm()&0o277,
 		os.FileMode(0o400),

@@ -14,6 +14,7 @@ import (
 	"hecate/backend/core/run"
 	"hecate/backend/external/acp"
 	"hecate/backend/feature/chat"
+	"hecate/backend/model/gateway"
 	"hecate/backend/testkit/mock"
 	"hecate/backend/testkit/test"
 )
@@ -26,15 +27,22 @@ type peerRig struct {
 	chat  run.Chat
 }
 
+// newPeerRig leaves the peer unconfined, so that its processes can be counted.
 func newPeerRig(t *testing.T, script string, environ ...string) *peerRig {
+	p := newConfinedRig(t, script, environ...)
+	test.OK(t, p.Adapters.SetAccess(p.agent, acp.AgentAccess{Unconfined: true}))
+	return p
+}
+
+func newConfinedRig(t *testing.T, script string, environ ...string) *peerRig {
 	t.Parallel()
 	p := &peerRig{
-		rig: newRig(t, func(mock.Request) mock.Reply { return mock.Reply{Text: "Done."} }, environ...),
+		rig: newRig(t, func(mock.Request) mock.Reply { return mock.Reply{Text: "Done.", Dollars: 0.01} }, environ...),
 		dir: t.TempDir(),
 	}
 	p.script(script)
 	p.agent = test.Must(p.Adapters.SaveAgent("", acp.AgentSpec{Name: "Peer", Command: "node",
-		Args: []string{test.PeerScript(), p.dir}, Env: []string{"PEER_*", "HECATE_*"}}))
+		Args: []string{test.PeerScript(), p.dir}, Env: []string{"PEER_*", "HECATE_*"}, ModelAPI: gateway.APIOpenAI}))
 	p.newChat()
 	return p
 }
@@ -132,6 +140,10 @@ type heard struct {
 // heard lists what the peer got of one method, or of all. Our answers count as "reply".
 func (p *peerRig) heard(method string) (messages []heard) {
 	log, _ := os.ReadFile(filepath.Join(p.dir, "log.jsonl"))
+	confined, _ := filepath.Glob(filepath.Join(p.Config.DataDir, "agents/homes/*/log.jsonl"))
+	for _, file := range confined {
+		log = append(log, test.Must(os.ReadFile(file))...)
+	}
 	for line := range strings.Lines(string(log)) {
 		var message heard
 		if json.Unmarshal([]byte(line), &message) == nil && (method == "" || message.Method == method) {

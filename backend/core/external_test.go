@@ -186,9 +186,6 @@ func TestASessionThatWasUsedIsNeverReplacedInSilence(t *testing.T) {
 
 func TestAChatsAgentGetsItsNewServersAndIsEndedWhenIdle(t *testing.T) {
 	p := newPeerRig(t, `{}`)
-	p.Adapters.Servers = func(_ context.Context, picked []run.MCPServer, _ string) ([]run.MCPServer, []string) {
-		return picked, nil
-	}
 	p.turn("Go")
 	test.OK(t, p.Store.EditChat(p.chat.ID, func(chat *run.Chat, _ run.Run) error {
 		chat.MCPServers = []run.MCPServer{{Name: "added", Command: "/bin/tool"}}
@@ -265,20 +262,24 @@ func TestARestartInterruptsAnExternalTurnAndSendsNothingAgain(t *testing.T) {
 
 func TestAnExternalTaskTakesNoLimitThatCouldNotBeKept(t *testing.T) {
 	p := newPeerRig(t, `{}`)
-	for _, spec := range []run.Spec{{Budget: 1}, {ApprovalMode: "plan"}, {ReadOnly: true}, {WorkspaceMode: run.Persistent}, {Prompt: strings.Repeat("<", 200<<10)}} {
+	for _, spec := range []run.Spec{
+		{Budget: 1}, {MaxModelCalls: 1}, {ApprovalMode: "plan"}, {ReadOnly: true}, {WorkflowMode: "qa"}, {Effort: "low"},
+		{Prompt: strings.Repeat("<", 200<<10)},
+	} {
 		spec.Kind, spec.AgentID, spec.WorkingDirectory, spec.Prompt = run.ExternalAgent, p.agent.ID, p.Folder, spec.Prompt+"Go"
-		if _, err := p.Engine.CreateTask(spec); err == nil {
+		task, err := p.Engine.CreateTask(spec)
+		if err == nil {
+			_, err = p.Engine.Start(t.Context(), task.ID, engine.Cause{})
+		}
+		if err == nil {
 			t.Errorf("%.200v was accepted", fmt.Sprint(spec))
 		}
 	}
-	p.Adapters.Servers = func(context.Context, []run.MCPServer, string) ([]run.MCPServer, []string) {
-		return []run.MCPServer{
-			{Name: "local", Command: "/bin/tool"},
-			{Name: "remote", URL: "https://example.com/mcp"},
-			{Name: "barred", Command: "x", ApprovalPolicy: "block"},
-		}, nil
-	}
-	r := p.Do(run.Spec{Kind: run.ExternalAgent, AgentID: p.agent.ID})
+	r := p.Do(run.Spec{Kind: run.ExternalAgent, AgentID: p.agent.ID, MCPServers: []run.MCPServer{
+		{Name: "local", Command: "/bin/tool"},
+		{Name: "remote", URL: "https://example.com/mcp"},
+		{Name: "barred", Command: "x", ApprovalPolicy: "block"},
+	}})
 	p.same(p.story(r), "Done.\nPeer takes no MCP servers over HTTP, so it does not get remote.\n")
 	p.has(
 		string(p.heard("session/new")[0].Params),

@@ -93,8 +93,8 @@ func (a *Adapters) planGuest(ctx context.Context, p *plan, access AgentAccess) {
 		Own:      []sandbox.Folder{{Path: p.home, Writable: true}},
 		Service:  a.services.of(p.ID),
 	}
-	for _, arg := range g.Args {
-		if info, err := os.Stat(arg); filepath.IsAbs(arg) && err == nil && info.Mode().IsRegular() {
+	for _, arg := range g.Args { // such as its script
+		if _, err := os.Stat(arg); filepath.IsAbs(arg) && err == nil {
 			p.guest.Programs = append(slices.Clone(p.guest.Programs), arg)
 		}
 	}

@@ -20,7 +20,7 @@ import (
 )
 
 func staged(d *stagingDir) (*turn, error) {
-	t := &turn{Adapters: &Adapters{stagingDir: d}}
+	t := &turn{Adapters: &Adapters{stagingDir: d}, link: &link{plan: plan{Conversation: Conversation{ID: "chat_1"}}}}
 	_, err := t.stage(run.Attachment{Filename: "notes.txt"}, []byte("private"))
 	return t, errors.Join(err, t.staged.lock())
 }
@@ -36,7 +36,7 @@ func TestAStagedPathIsHiddenInEachSpellingAndNoOtherPathIs(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		"cat '/My Data/staged/" + name + "/1'":     "cat '[attachments]/1'",
+		"cat '/My Data/staged/chat_1/" + name + "/1'":     "cat '[attachments]/1'",
 		"cat /home/me/.ssh/" + name + "/../id_rsa": "cat /home/me/.ssh/[attachments]/../id_rsa",
 		"rm -r /srv/" + stagePrefix + "/..":        "rm -r /srv/" + stagePrefix + "/..",
 	} {

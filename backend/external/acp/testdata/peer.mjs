@@ -1,7 +1,8 @@
 // An agent that follows a script, for the Go and browser tests: node peer.mjs FOLDER.
-// It reads FOLDER/script.json, and adds every message that it gets to FOLDER/log.jsonl.
+// It reads FOLDER/script.json, and adds every message that it gets to FOLDER/log.jsonl,
+// or to log.jsonl in its home if a sandbox keeps it from that.
 // It shares no code with the SDK that Hecate uses.
-import { spawn } from "node:child_process";
+import { exec, spawn } from "node:child_process";
 import {
   appendFileSync,
   existsSync,
@@ -14,11 +15,14 @@ import { setTimeout } from "node:timers/promises";
 
 const script = () =>
   JSON.parse(readFileSync(join(process.argv[2], "script.json"), "utf8"));
-const log = (entry) =>
-  appendFileSync(
-    join(process.argv[2], "log.jsonl"),
-    `${JSON.stringify(entry)}\n`,
-  );
+function log(entry) {
+  const line = `${JSON.stringify(entry)}\n`;
+  try {
+    appendFileSync(join(process.argv[2], "log.jsonl"), line);
+  } catch {
+    appendFileSync(join(process.env.HOME, "log.jsonl"), line);
+  }
+}
 const send = (message) =>
   process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
 const never = new Promise(() => {});
@@ -50,6 +54,74 @@ const options = [
   { optionId: "yes", kind: "allow_once", name: "Yes" },
 ];
 
+let servers = [];
+let commands = 0;
+
+// Its output goes as Codex sends it.
+async function sh(command, toolCallId = `command-${commands++}`) {
+  const call = { sessionUpdate: "tool_call_update", toolCallId };
+  update({
+    ...call,
+    kind: "execute",
+    status: "in_progress",
+    rawInput: { command },
+    content: [{ type: "terminal", terminalId: toolCallId }],
+  });
+  const [error, data] = await new Promise((resolve) => {
+    exec(`exec 2>&1; ${command}`, (...result) => resolve(result));
+  });
+  update({ ...call, _meta: { terminal_output_delta: { data } } });
+  update({
+    ...call,
+    status: error ? "failed" : "completed",
+    _meta: { terminal_exit: { exit_code: error?.code ?? 0 } },
+  });
+}
+
+async function post(url, authorization, body, signal) {
+  const response = await fetch(url, {
+    method: "POST",
+    headers: { authorization, "content-type": "application/json" },
+    body: JSON.stringify(body),
+    signal,
+  });
+  const text = await response.text();
+  const events = text.match(/(?<=^data: )\{.*/gm) ?? [text];
+  return events.map((event) => JSON.parse(event));
+}
+
+async function model(content) {
+  const { OPENAI_BASE_URL, OPENAI_API_KEY, OPENAI_MODEL } = process.env;
+  const events = await post(
+    `${OPENAI_BASE_URL}/chat/completions`,
+    `Bearer ${OPENAI_API_KEY}`,
+    { model: OPENAI_MODEL, stream: true, messages: [{ role: "user", content }] },
+  );
+  for (const { error, choices } of events)
+    say(error?.message ?? choices[0]?.delta.content ?? "");
+}
+
+// With giveUp, a file, it stops waiting for the result once that exists.
+async function tool([server, name, args], giveUp) {
+  const { url, headers } = servers.find((one) => one.name === server);
+  const waiting = new AbortController();
+  const call = post(
+    url,
+    headers[0].value,
+    {
+      jsonrpc: "2.0",
+      id: 1,
+      method: "tools/call",
+      params: { name, arguments: args },
+    },
+    waiting.signal,
+  );
+  if (!giveUp) return say((await call)[0].result.content[0].text);
+  while (!existsSync(giveUp)) await setTimeout(10);
+  waiting.abort();
+  return call.catch(() => say("It timed out."));
+}
+
 async function play(steps, turn) {
   for (const raw of steps) {
     const step = JSON.parse(
@@ -64,6 +136,9 @@ async function play(steps, turn) {
     if (step.print) process.stdout.write(step.print);
     if (step.update) update(step.update);
     if (step.write) writeFileSync(...step.write);
+    if (step.sh) await sh(step.sh, step.id);
+    if (step.model) await model(step.model);
+    if (step.tool) await tool(step.tool, step.giveUp);
     while (step.until && !existsSync(step.until)) await setTimeout(10);
     if (step.together)
       await Promise.all(step.together.map((one) => play([one], turn)));
@@ -104,12 +179,14 @@ const methods = {
     agentCapabilities: { loadSession: true },
     ...s.hello,
   }),
-  "session/new"(s) {
+  "session/new"(s, params) {
+    servers = params.mcpServers;
     s.early?.forEach(update);
     return { sessionId, ...s.session };
   },
   "session/load"(s, params) {
     sessionId = params.sessionId;
+    servers = params.mcpServers;
     say("Replayed before the reply.");
     setImmediate(() => say("Replayed after the reply."));
     return s.session ?? {};
@@ -127,7 +204,14 @@ const methods = {
       (resolve) =>
         (cancel = () => resolve((turn.response.stopReason = "cancelled"))),
     );
-    await play(s.turns?.[prompt[0].text] ?? [{ say: "Done." }], turn);
+    // A key that ends in * stands for any prompt that starts so.
+    const { text } = prompt[0];
+    const key = Object.keys(s.turns ?? {}).find(
+      (one) =>
+        one === text ||
+        (one.endsWith("*") && text.startsWith(one.slice(0, -1))),
+    );
+    await play(s.turns?.[key] ?? [{ say: "Done." }], turn);
     return turn.response;
   },
   "session/cancel": () => cancel(),
