@@ -30,7 +30,8 @@ func TestALocalServerThatReportsCostsStopsAtTheCeilingThoughCallsComeAtOnce(t *t
 	test.Refused(t, a.stopCause(), fault.CostCeiling)
 
 	refusal := a.chat("another")
-	test.Prints(t, "a later call", []any{refusal.status, refusal.header.Get("X-Should-Retry")}, "[400 false]")
+	test.Prints(t, "a later call", []any{refusal.status, refusal.header.Get("X-Should-Retry")}, "[402 false]")
+	test.Equal(t, "a call of Codex's", a.post(responsesPath, `{"model":"main"}`).status, http.StatusBadRequest)
 	test.Has(t, refusal.body, `"type":"cost_ceiling"`, "Raise the ceiling")
 	test.OK(t, a.stopCause())
 }
@@ -56,7 +57,7 @@ func TestAModelWithNoPriceGetsOneTrial(t *testing.T) {
 	test.Has(t, a.chat("title").body, "price_needed")
 	test.OK(t, a.stopCause())
 	test.Equal(t, "the trial", a.chat("main").status, http.StatusOK)
-	test.Equal(t, "the next call", a.chat("main").status, http.StatusBadRequest)
+	test.Equal(t, "the next call", a.chat("main").status, http.StatusPaymentRequired)
 	cause, _ := errors.AsType[*gateway.Unpriced](a.stopCause())
 	test.Prints(t, "what needs a price", []string{cause.Provider, cause.Model}, "[p main]")
 	test.Prints(t, "calls", []any{len(r.received()), a.run().CostUnknown, r.ledger()[0].CostUnknown}, "[1 true true]")
@@ -84,7 +85,7 @@ func TestTheLimitOfCallsCountsSideCallsAndEarlierAttempts(t *testing.T) {
 	first.Close()
 	second := r.attempt(first.task, first.run())
 	test.Equal(t, "the third", second.chat("main").status, http.StatusOK)
-	test.Equal(t, "the fourth", second.chat("main").status, http.StatusBadRequest)
+	test.Equal(t, "the fourth", second.chat("main").status, http.StatusPaymentRequired)
 	test.Refused(t, second.stopCause(), fault.CallCeiling, "3 model calls")
 	test.Equal(t, "calls sent", len(r.received()), 3)
 }
@@ -174,7 +175,7 @@ func TestConcurrentCallsNeverPassTheCeiling(t *testing.T) {
 				for range 5 {
 					random := rand.New(rand.NewPCG(seed, random.Uint64()))
 					callers.Go(func() {
-						for status := 0; status != http.StatusBadRequest; {
+						for status := http.StatusOK; status == http.StatusOK || status == http.StatusTooManyRequests; {
 							status = a.post(chatPath, fmt.Sprintf(
 								`{"model":"main","n":%d,"max_tokens":%d,"seed":%d,"messages":[{"content":%q}]}`,
 								1+random.IntN(3), random.IntN(8)*200, random.IntN(1000),

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"hecate/backend/core/run"
 	"hecate/backend/core/store"
 	"hecate/backend/model/gateway"
@@ -19,7 +21,13 @@ import (
 	"hecate/backend/platform/fault"
 )
 
-const maxBodyBytes = 32 << 20
+const (
+	maxBodyBytes = 32 << 20
+	// maxOpenBytes bounds the memory of one agent's open calls. Further ones wait.
+	maxOpenBytes = 4 * maxBodyBytes
+	// callBytes is what a call counts for at least, and so bounds their number.
+	callBytes = 1 << 20
+)
 
 // Meter serves one attempt of a run.
 type Meter struct {
@@ -27,6 +35,7 @@ type Meter struct {
 	account *account
 	route   gateway.RelayRoute
 	online  func() bool
+	memory  *semaphore.Weighted
 
 	lifetime context.Context
 	end      context.CancelFunc
@@ -59,6 +68,7 @@ func New(
 		account: newAccount(db, task, r),
 		route:   route,
 		online:  online,
+		memory:  semaphore.NewWeighted(maxOpenBytes),
 		stopped: make(chan error, 1),
 	}
 	m.lifetime, m.end = context.WithCancel(context.Background())
@@ -132,12 +142,12 @@ func (m *Meter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	request, err := llm.NewRelayRequest(r)
 	if err != nil {
-		writeError(w, err)
+		writeError(w, r, err)
 		return
 	}
 	arrival, err := m.begin()
 	if err != nil {
-		writeError(w, err)
+		writeError(w, r, err)
 		return
 	}
 	defer m.calls.Done()
@@ -145,10 +155,12 @@ func (m *Meter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer release()
 
 	out := llm.NewRelayWriter(w)
-	err = m.read(w, r, request)
-	if err == nil {
-		err = m.relay(ctx, request, out)
-	}
+	err = m.withBody(ctx, w, r, func(body []byte) error {
+		if err := request.ReadBody(body); err != nil {
+			return err
+		}
+		return m.relay(ctx, request, out)
+	})
 	cut := err != nil && ctx.Err() != nil
 	if own := request.Model == "" || m.route.IsOwnModel(request.Model); own && !request.CountOnly && !cut {
 		m.recordOutcome(outcome{arrival, err})
@@ -158,9 +170,9 @@ func (m *Meter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case out.Started():
 		breakOff(r)
 	case cut:
-		writeError(w, errClosed)
+		writeError(w, r, errClosed)
 	default:
-		writeError(w, err)
+		writeError(w, r, err)
 	}
 }
 
@@ -184,9 +196,18 @@ func (m *Meter) untilClosed(w http.ResponseWriter, r *http.Request) (_ context.C
 	}
 }
 
-func (m *Meter) read(w http.ResponseWriter, r *http.Request, request *llm.RelayRequest) error {
-	var body bytes.Buffer
-	body.Grow(int(min(max(r.ContentLength, 0), maxBodyBytes)) + bytes.MinRead)
+// withBody reads the request's body once there is memory for it, which use then holds.
+func (m *Meter) withBody(ctx context.Context, w http.ResponseWriter, r *http.Request, use func([]byte) error) error {
+	size := min(r.ContentLength, maxBodyBytes)
+	weight := max(size, callBytes)
+	if size < 0 { // it has not said
+		weight = maxBodyBytes
+	}
+	if err := m.memory.Acquire(ctx, weight); err != nil {
+		return err
+	}
+	defer m.memory.Release(weight)
+	body := bytes.NewBuffer(make([]byte, 0, max(size, 0)+bytes.MinRead))
 	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return fault.New(fault.TooLarge, "The agent's request to its model is larger than %d MiB.", maxBodyBytes>>20).
@@ -194,7 +215,7 @@ func (m *Meter) read(w http.ResponseWriter, r *http.Request, request *llm.RelayR
 	} else if err != nil {
 		return fault.Invalidf("The request could not be read: %v.", err)
 	}
-	return request.ReadBody(body.Bytes())
+	return use(body.Bytes())
 }
 
 // relay sends the call once there is money for it, and settles it.

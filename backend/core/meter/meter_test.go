@@ -39,6 +39,8 @@ func TestEveryFormatPassesUnchangedWithTheRealKeyAndIsCharged(t *testing.T) {
 			test.Prints(t, "ledger", []any{spent[0].Provider, spent[0].Model, spent[0].Amount}, "[p main 200]")
 			test.Equal(t, "usage", spent[0].Usage, llm.Usage{PromptTokens: 100, CachedTokens: 40, CompletionTokens: 10})
 			test.Equal(t, "the run's cost", a.run().Cost, cost)
+			test.Equal(t, "the timeline", *a.timeline()[0].Relay,
+				run.RelayItem{Status: "completed", Provider: "p", Model: "main", Cost: cost, Usage: spent[0].Usage})
 			test.OK(t, a.Failure())
 		})
 	}
@@ -96,6 +98,7 @@ func TestARelayedBodyStopsAt32MiB(t *testing.T) {
 	test.Equal(t, "over it", a.post(responsesPath, of(32<<20+1)).status, http.StatusRequestEntityTooLarge)
 	test.Refused(t, a.Failure(), fault.TooLarge, "32 MiB")
 	test.Has(t, a.post(responsesPath, `{"model":"main","input":[`+strings.Repeat("0,", 250_000)+`0]}`).body, "250,000")
+	test.Has(t, a.post(responsesPath, `{"model":"main","input":`+strings.Repeat("[", 100)).body, "too deeply")
 	test.Equal(t, "calls sent", len(r.received()), 1)
 }
 

@@ -9,12 +9,23 @@ import (
 	"hecate/backend/platform/fault"
 )
 
-// statuses has the faults that are not answered with 400, the one status that no agent retries. Codex
-// sends a call six times on 402, and agents ask for a new sign-in on 401 and 403.
-var statuses = map[fault.Kind]int{
-	fault.NotFound:            http.StatusNotFound,
-	fault.TooLarge:            http.StatusRequestEntityTooLarge,
-	fault.ProviderUnavailable: http.StatusBadGateway,
+// statusOf picks a status on which the agent gives up, unless the provider may come back. It is never 401 or
+// 403, on which agents ask for a new sign-in.
+func statusOf(kind fault.Kind, path string) int {
+	switch kind {
+	case fault.NotFound:
+		return http.StatusNotFound
+	case fault.TooLarge:
+		return http.StatusRequestEntityTooLarge
+	case fault.ProviderUnavailable:
+		return http.StatusBadGateway
+	case fault.CostCeiling, fault.PriceNeeded, fault.CallCeiling:
+		// Codex retries on 402, and on 400 Claude tries again with one feature after another turned off.
+		if path != "/v1/responses" {
+			return http.StatusPaymentRequired
+		}
+	}
+	return http.StatusBadRequest
 }
 
 // errorBody is in the shape that the errors of OpenAI, Anthropic and Gemini have in common.
@@ -27,12 +38,9 @@ type errorBody struct {
 }
 
 // writeError answers for Hecate itself, where there is no answer of the provider's to pass on.
-func writeError(w http.ResponseWriter, err error) {
+func writeError(w http.ResponseWriter, r *http.Request, err error) {
 	problem := fault.Of(err)
-	status, special := statuses[problem.Kind]
-	if !special {
-		status = http.StatusBadRequest
-	}
+	status := statusOf(problem.Kind, r.URL.Path)
 	if status < http.StatusInternalServerError {
 		w.Header().Set("X-Should-Retry", "false")
 	}

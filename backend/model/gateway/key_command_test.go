@@ -58,3 +58,19 @@ func TestAKeyAndAKeyCommandReplaceEachOtherAndNeitherMovesUnasked(t *testing.T) 
 	test.Equal(t, "listings elsewhere", len(elsewhere.listings()), 0)
 	test.Equal(t, "the command", test.Must(edit(Change{APIKey: "stored-2"})).KeyCommand, "")
 }
+
+func TestARelayedCallIsSentAgainWithACommandsNewKey(t *testing.T) {
+	token := filepath.Join(t.TempDir(), "token")
+	test.OK(t, os.WriteFile(token, []byte("token-1"), 0o600))
+	expire := func(w http.ResponseWriter, request *http.Request) {
+		test.OK(t, os.WriteFile(token, []byte("token-2"), 0o600))
+		refuse(http.StatusUnauthorized, "expired")(w, request)
+	}
+	r, m := start(t), serve(t, capable, expire, say("hello"))
+	r.add("corp", m, Change{KeyCommand: new("cat " + token)})
+	w, err := r.relay("corp", "/v1/chat/completions", `{"model":"coder"}`)
+	test.OK(t, err)
+	test.Has(t, w.Body.String(), "hello")
+	test.Lacks(t, w.Body.String(), "expired")
+	test.Equal(t, "the key", m.last().header.Get("Authorization"), "Bearer token-2")
+}

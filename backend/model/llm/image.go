@@ -20,6 +20,9 @@ const (
 	maxImagePixels = 50_000_000
 )
 
+// usualImageTokens stands for an image whose size is not known.
+const usualImageTokens = 1600
+
 const takesNoImages = "this model takes no images"
 
 func imageNote(problem string) string { return "[An image was left out: " + problem + ".]" }
@@ -112,10 +115,10 @@ func onWhite(from image.Image) image.Image {
 
 // tokens estimates from the area as sent, at Anthropic's rate. The file's size is irrelevant.
 func (i Image) tokens() int64 {
-	const pixelsPerToken, least, unknown = 750, 85, 1600
+	const pixelsPerToken, least = 750, 85
 	size, _, err := image.DecodeConfig(bytes.NewReader(i.Data))
 	if err != nil {
-		return unknown
+		return usualImageTokens
 	}
 	scale := min(1, maxImageEdge/float64(max(size.Width, size.Height, 1)))
 	return max(least, int64(float64(size.Width)*scale*float64(size.Height)*scale/pixelsPerToken))

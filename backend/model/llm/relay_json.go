@@ -24,8 +24,12 @@ type jsonNode struct {
 	edited   bool        // the list of children has changed
 }
 
-// maxJSONNodes bounds the memory that a body of tiny values takes.
-const maxJSONNodes = 250_000
+// These bound the memory and the time that a body of tiny values takes.
+const (
+	maxJSONNodes   = 250_000
+	maxOpenedDepth = 32
+	maxMembers     = 256
+)
 
 // openedMembers are those whose insides the relay reads. The rest are only checked for syntax.
 var openedMembers = setOf("messages", "contents", "content", "parts", "output", "system", "systeminstruction",
@@ -57,9 +61,13 @@ type jsonParser struct {
 	decoder *jsontext.Decoder
 	nodes   int
 	names   map[string]jsonName // by quoted name, since a body repeats a few names many times
+	spare   []jsonNode          // allocated together, since a long conversation has thousands
 }
 
-type jsonName struct{ name, key string }
+type jsonName struct {
+	name, key string
+	opened    bool
+}
 
 // parseJSON reads a body that is one object. It refuses an opened object that has a name twice, in any
 // spelling, since servers differ on which of the two counts.
@@ -92,10 +100,14 @@ func (p *jsonParser) read(n *jsonNode, open bool) error {
 		n.raw = p.body[end-len(value) : end]
 		return err
 	}
+	if p.decoder.StackDepth() == maxOpenedDepth {
+		return errors.New("its messages or tools are nested too deeply")
+	}
 	if _, err := p.decoder.ReadToken(); err != nil {
 		return err
 	}
 	start := p.decoder.InputOffset() - 1
+	n.children = make([]*jsonNode, 0, 4)
 	for next := p.decoder.PeekKind(); next != '}' && next != ']'; next = p.decoder.PeekKind() {
 		if err := p.readChild(n, kind == '{'); err != nil {
 			return err
@@ -108,11 +120,12 @@ func (p *jsonParser) read(n *jsonNode, open bool) error {
 	return nil
 }
 
-// maxMembers bounds the search for a repeated name.
-const maxMembers = 256
-
 func (p *jsonParser) readChild(parent *jsonNode, isMember bool) error {
-	child, open := &jsonNode{}, true
+	if len(p.spare) == 0 {
+		p.spare = make([]jsonNode, 64)
+	}
+	child, open := &p.spare[0], true
+	p.spare = p.spare[1:]
 	if isMember {
 		name, err := p.readName()
 		switch {
@@ -125,7 +138,7 @@ func (p *jsonParser) readChild(parent *jsonNode, isMember bool) error {
 		}
 		child.name, child.key = name.name, name.key
 		// At the top, input is the conversation. Further down it is a tool's own arguments.
-		open = openedMembers[name.key] || (name.key == "input" && p.decoder.StackDepth() == 1)
+		open = name.opened || (name.key == "input" && p.decoder.StackDepth() == 1)
 	}
 	parent.children = append(parent.children, child)
 	return p.read(child, open)
@@ -137,6 +150,7 @@ func (p *jsonParser) readName() (jsonName, error) {
 	if err == nil && !known {
 		err = json.Unmarshal(quoted, &name.name)
 		name.key = foldName(name.name)
+		name.opened = openedMembers[name.key]
 		p.names[string(quoted)] = name
 	}
 	return name, err
@@ -171,7 +185,11 @@ func (n *jsonNode) given() bool { return n != nil && !n.startsWith("null") && !n
 
 // text is the value if it is a string, and empty otherwise.
 func (n *jsonNode) text() (text string) {
-	if n.startsWith(`"`) {
+	switch {
+	case !n.startsWith(`"`):
+	case !bytes.ContainsRune(n.raw, '\\'):
+		return string(n.raw[1 : len(n.raw)-1])
+	default:
 		_ = json.Unmarshal(n.raw, &text) // the parser has checked it
 	}
 	return text

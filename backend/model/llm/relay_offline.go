@@ -28,16 +28,23 @@ func (r *RelayRequest) KeepOffline() error {
 	}
 	r.body.removeMembers(webFields...)
 	holders := []*jsonNode{r.body}
+	var additions []*jsonNode
 	remote := false
 	r.body.walk(func(parent, child *jsonNode) {
 		remote = remote || mediaOf(parent, child) == remoteMedia
 		if child.key == "tools" && parent != r.body { // as in Codex's additional_tools, and in a namespace
 			holders = append(holders, parent)
 		}
+		if addsWebTool(child) {
+			additions = append(additions, parent)
+		}
 	})
 	if remote {
 		return fault.New(fault.Forbidden,
 			"The request has the provider fetch a file from an address, and this run has no network.").Try(remedy)
+	}
+	for _, blocks := range additions {
+		blocks.remove(addsWebTool)
 	}
 	var removed []*jsonNode
 	for _, holder := range holders {
@@ -63,6 +70,12 @@ func (r *RelayRequest) removeWebTools(holder *jsonNode) (removed []*jsonNode) {
 	return tools.remove(func(tool *jsonNode) bool {
 		return len(tool.remove(isGeminiWebTool)) > 0 && len(tool.children) == 0
 	})
+}
+
+// addsWebTool recognises the block by which Anthropic takes a tool in the middle of a conversation.
+func addsWebTool(block *jsonNode) bool {
+	definition := block.member("tool").member("definition")
+	return definition != nil && reachesWeb(definition)
 }
 
 func isGeminiWebTool(member *jsonNode) bool { return !offlineGeminiTools[member.key] }

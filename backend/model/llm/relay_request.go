@@ -212,6 +212,9 @@ func (r *RelayRequest) checkSelfContained() error {
 			return refuse(name)
 		}
 	}
+	if r.body.member("fallbacks").startsWith("[") {
+		return refuse("a list of fallbacks")
+	}
 	for _, item := range r.body.member("input").list() {
 		onlyID := len(item.children) == 1 && item.member("id") != nil
 		if onlyID || item.member("type").text() == "item_reference" {

@@ -72,7 +72,7 @@ func newPromptPart(n *jsonNode) (part promptPart, estimate int64) {
 		}
 	})
 	part = promptPart{maphash.Bytes(partSeed, n.raw), int64(text) + images*mostImageTokens}
-	return part, tokens(text) + images*Image{}.tokens()
+	return part, tokens(text) + images*usualImageTokens
 }
 
 // CountedPrompts remembers a server's counts of its latest relayed prompts. An agent sends its conversation
