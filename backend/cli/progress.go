@@ -21,6 +21,7 @@ type progress struct {
 	colour  bool
 	redraws bool // a line can be written again
 	midLine bool
+	held    []string          // lines that wait for the end of the one that is streaming
 	written map[int]string    // by model call: the text written so far
 	states  map[string]string // by item: the state last written
 	output  map[string]int64  // by artifact: the bytes accounted for
@@ -64,6 +65,10 @@ func (p *progress) line(text string) {
 	if p.midLine {
 		p.write("\n")
 	}
+	for _, held := range p.held {
+		p.write(held + "\n")
+	}
+	p.held = nil
 	if text != "" {
 		p.write(text + "\n")
 	}
@@ -97,6 +102,8 @@ func (p *progress) show(item run.Item) {
 		if item.Reply.Truncated && p.once(item, "cut") {
 			p.line(p.paint(yellow, "The output limit cut this reply short."))
 		}
+	case item.Relay != nil && p.once(item, "said"):
+		p.relayedCall(item.Relay)
 	case item.Call != nil:
 		p.subagents(item)
 		p.call(item)
@@ -118,6 +125,23 @@ func (p *progress) show(item run.Item) {
 	case item.Kind == "notice" && p.once(item, "said"):
 		p.line(p.paint(dim, sanitize(item.Text)))
 		p.files(item.Files)
+	}
+}
+
+// relayedCall does not break a line, since a call is settled before the last of its words are shown.
+func (p *progress) relayedCall(c *run.RelayItem) {
+	text := fmt.Sprintf(
+		"  %s · %d tokens · %s",
+		escapeInvisible(c.Model),
+		c.PromptTokens+c.CompletionTokens,
+		c.CostText(),
+	)
+	if c.Status != string(run.Succeeded) {
+		text += " · " + c.Status
+	}
+	p.held = append(p.held, p.paint(dim, text))
+	if !p.midLine {
+		p.line("")
 	}
 }
 
@@ -182,7 +206,7 @@ func (p *progress) ending(r run.Run, end result) {
 		p.line(p.paint(red, sanitize(strings.TrimSpace(end.Error+" "+end.Remedy))))
 	}
 	summary := fmt.Sprintf("%s · model calls: %d · cost: %s · %s", strings.ReplaceAll(string(r.Status), "_", " "),
-		r.ModelCallCount, r.CostText(), r.TaskID)
+		cmp.Or(r.RelayCount, r.ModelCallCount), r.CostText(), r.TaskID)
 	p.line(p.paint(dim, summary))
 	if strings.Contains(r.WorkspacePath, r.TaskID) && r.WorkflowMode == "" {
 		p.line(p.paint(dim, "The work is in "+escapeInvisible(r.WorkspacePath)))

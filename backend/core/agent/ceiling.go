@@ -56,11 +56,7 @@ func (m *modelCaller) chargeLostRequest(context.Context) error {
 			Index:  asked.Index,
 			Charge: m.charge(llm.Usage{PromptTokens: asked.TokenEstimate, Estimated: true}, &reserved),
 		},
-		&run.Noticed{
-			Text: "A request to the model was cut off, so the most that it could have cost, " + run.Dollars(
-				reserved,
-			) + ", counts against the ceiling.",
-		},
+		run.LostRequestNotice(reserved),
 	)
 	return nil
 }

@@ -35,6 +35,9 @@ func (e *Engine) Recover(ctx context.Context, only ...string) error {
 			continue // the agent has not started, so no question died with it
 		}
 		if r.Kind.KeepsOwnHistory() && !r.CheckOnly && r.Status != run.StatusQueued {
+			if err := e.store.SettleLostRelays(ctx, r); err != nil {
+				return err
+			}
 			if err := e.interruptExternal(r.ID); err != nil {
 				return err
 			}

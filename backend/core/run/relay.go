@@ -47,6 +47,23 @@ func (f *RelayEnded) Charge() Charge {
 	return Charge{Cost: f.Cost, CostUnknown: f.CostUnknown, Usage: f.Usage}
 }
 
+// Lost settles a call that a crash cut off. The provider may have finished it, so its reservation counts in full.
+func (f *RelayStarted) Lost() *RelayEnded {
+	return &RelayEnded{
+		RelayRef:    f.RelayRef,
+		Outcome:     Stopped,
+		Cost:        f.Reserved,
+		CostUnknown: f.Reserved == 0,
+		Usage:       llm.Usage{PromptTokens: f.TokenEstimate, Estimated: true},
+	}
+}
+
+// LostRequestNotice tells the user what a request that a crash cut off is charged.
+func LostRequestNotice(reserved int64) *Noticed {
+	return &Noticed{Text: "A request to the model was cut off, so the most that it could have cost, " +
+		Dollars(reserved) + ", counts against the ceiling."}
+}
+
 // applyRelay never refuses a settlement, since the money is spent whatever has become of the run.
 func (r *Run) applyRelay(fact Fact, at time.Time) (taken bool, err error) {
 	switch f := fact.(type) {

@@ -17,7 +17,7 @@ type Item struct {
 	Position int64     `json:"position" doc:"Orders the items."`
 	Sequence int64     `json:"sequence" doc:"The last entry that changed the item."`
 	At       time.Time `json:"occurred_at"`
-	Kind     string    `json:"kind" enum:"prompt,reply,call,approval,notice,end"`
+	Kind     string    `json:"kind" enum:"prompt,reply,call,approval,notice,relayed_call,end"`
 	Text     string    `json:"text,omitempty" doc:"The prompt, the reply's Markdown, or the notice."`
 
 	MessageID   string       `json:"message_id,omitempty" doc:"Of a prompt in a chat."`
@@ -27,6 +27,7 @@ type Item struct {
 	Reply    *ReplyItem    `json:"reply,omitempty"`
 	Call     *CallItem     `json:"call,omitempty"`
 	Approval *ApprovalItem `json:"approval,omitempty"`
+	Relay    *RelayItem    `json:"relayed_call,omitempty"`
 	End      *EndItem      `json:"end,omitempty"`
 	Handover *HandoverItem `json:"handover,omitempty" doc:"On the notice that another agent or model takes over."`
 	Plan     []PlanStep    `json:"plan,omitempty" doc:"On the notice that holds the agent's plan."`

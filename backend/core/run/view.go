@@ -88,6 +88,7 @@ func (v *View) Apply(entry Entry) {
 	v.applyWork(entry)
 	v.applyFiles(entry)
 	v.applyExternal(entry)
+	v.applyRelay(entry)
 	v.applyHandover(entry)
 }
 

@@ -19,6 +19,7 @@ import (
 var spanFactTypes = typesOf(
 	&run.Started{}, &run.Disconnected{}, &run.CancelRequested{}, &run.Cancelled{}, &run.Finished{}, &run.Failed{},
 	&run.ModelStarted{}, &run.ModelRetrying{}, &run.ModelAbandoned{}, &run.ModelCompleted{},
+	&run.RelayStarted{}, &run.RelayEnded{},
 	&run.Compacting{}, &run.Compacted{}, &run.ApprovalRequested{}, &run.ApprovalResolved{},
 	&run.ToolInvoked{}, &run.ToolStarted{}, &run.ToolBlocked{}, &run.ShellCommand{}, &run.ShellExited{},
 	&run.ToolEnded{Outcome: run.Succeeded}, &run.ToolEnded{Outcome: run.Errored},
@@ -51,6 +52,7 @@ const (
 	modelKey    = "model"
 	toolKey     = "tool "
 	approvalKey = "approval "
+	relayKey    = "relay "
 )
 
 const interrupted = "interrupted"
@@ -117,8 +119,14 @@ func (f *fold) apply(e run.Entry) {
 			span.Attributes.Name(telemetry.KeyOutcome, string(fact.Decision))
 			f.end(approvalKey+fact.ID, e.At, "")
 		}
+	case *run.RelayStarted:
+		f.startRelay(e, fact)
+	case *run.RelayEnded:
+		f.endRelay(e, fact)
 	default:
-		f.applyModel(e)
+		if !f.run.Metered() { // there the agent's replies are not the calls
+			f.applyModel(e)
+		}
 		f.applyTool(e)
 	}
 }

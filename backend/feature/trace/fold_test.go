@@ -168,3 +168,32 @@ func TestTheRingKeepsTheLatestInOrder(t *testing.T) {
 		t.Errorf("%d spans, from %s", len(all), all[0].ID)
 	}
 }
+
+func TestRelayedCallsOverlapAndAreAMeteredRunsOnlyModelSpans(t *testing.T) {
+	own, title := run.RelayRef{
+		Index:    1,
+		Provider: "p",
+		Model:    "big",
+	}, run.RelayRef{
+		Index: 2,
+		Model: "small",
+		Side:  true,
+	}
+	f := newFold(run.Run{Origin: run.Origin{Kind: run.ExternalAgent, Choice: run.Choice{RequestedModel: "big"}}})
+	for i, fact := range []run.Fact{
+		&run.ModelStarted{Index: 1, Provider: "codex"},
+		&run.RelayStarted{RelayRef: own},
+		&run.RelayStarted{RelayRef: title},
+		&run.RelayEnded{RelayRef: own, Outcome: run.Succeeded, Cost: 7, Usage: llm.Usage{PromptTokens: 10}},
+		&run.RelayEnded{RelayRef: title, Outcome: run.Errored, ErrorCode: fault.ProviderRateLimited, Cost: 1},
+		&run.ModelCompleted{Index: 1},
+	} {
+		f.apply(run.Entry{Sequence: int64(i + 1), At: epoch.Add(time.Duration(i+1) * time.Second), Fact: fact})
+	}
+	spans := f.spans()
+	got := fmt.Sprint(outline(spans[1:]), spans[1].Attributes[telemetry.KeyInputTokens],
+		spans[1].Attributes[telemetry.KeyCost], spans[0].Attributes[telemetry.KeyCost], " ", f.route.FinalModel)
+	if want := "[chat big 2-4 chat small 3-5 provider_rate_limited] 10 7 8 big"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

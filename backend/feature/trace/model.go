@@ -22,19 +22,19 @@ func (f *fold) applyModel(e run.Entry) {
 			addEvent(span, e, telemetry.Attributes{"hecate.retry.wait_ms": fact.WaitMS})
 		}
 	case *run.ModelAbandoned:
-		f.addUsage(fact.Charge)
+		f.addUsage(span, fact.Charge)
 		if span != nil {
 			addEvent(span, e, nil)
 		}
 	case *run.ModelCompleted:
-		f.addUsage(fact.Charged())
+		f.addUsage(span, fact.Charged())
 		if span != nil {
 			span.Attributes["hecate.model.tool_calls"] = int64(fact.ToolCalls)
 			span.Attributes["hecate.model.truncated"] = fact.Truncated
 		}
 		f.end(modelKey, e.At, "")
 	case *run.Compacted:
-		f.addUsage(fact.Charge)
+		f.addUsage(span, fact.Charge)
 		addEvent(f.root, e, telemetry.Attributes{
 			"hecate.context.tokens_before": fact.TokensBefore,
 			"hecate.context.tokens_after":  fact.TokensAfter,
@@ -115,9 +115,9 @@ func (r *TraceRoute) addCandidate(candidate TraceCandidate) {
 }
 
 // addUsage adds a request's usage to its call, and its cost to the run too.
-func (f *fold) addUsage(c run.Charge) {
+func (f *fold) addUsage(call *telemetry.Span, c run.Charge) {
 	spans := []*telemetry.Span{f.root}
-	if call := f.open[modelKey]; call != nil {
+	if call != nil {
 		spans = append(spans, call)
 		add(call.Attributes, telemetry.KeyInputTokens, c.PromptTokens)
 		add(call.Attributes, telemetry.KeyOutputTokens, c.CompletionTokens)

@@ -61,6 +61,11 @@ type fold struct {
 	subagents   []string
 }
 
+func (f *fold) charge(c run.Charge) {
+	f.totals.add(totals{Prompt: c.PromptTokens, Completion: c.CompletionTokens, Cached: c.CachedTokens,
+		micros: c.Cost, costUnknown: c.CostUnknown})
+}
+
 func (f *fold) apply(entry run.Entry) {
 	before := len(f.state.Messages)
 	f.state.Apply(entry)
@@ -68,11 +73,11 @@ func (f *fold) apply(entry run.Entry) {
 		f.texts = append(f.texts, f.addMessage(entry, message))
 	}
 	if charged, ok := entry.Fact.(run.Charged); ok {
-		c := charged.Charged()
-		f.totals.add(totals{Prompt: c.PromptTokens, Completion: c.CompletionTokens, Cached: c.CachedTokens,
-			micros: c.Cost, costUnknown: c.CostUnknown})
+		f.charge(charged.Charged())
 	}
 	switch fact := entry.Fact.(type) {
+	case *run.RelayEnded:
+		f.charge(fact.Charge())
 	case *run.ContextAssembled:
 		f.addSystemPrompt(entry)
 	case *run.Compacted:

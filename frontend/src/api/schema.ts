@@ -5795,7 +5795,7 @@ export interface components {
             handover?: components["schemas"]["HandoverItem"];
             id: string;
             /** @enum {string} */
-            kind: "prompt" | "reply" | "call" | "approval" | "notice" | "end";
+            kind: "prompt" | "reply" | "call" | "approval" | "notice" | "relayed_call" | "end";
             /** @description Of a prompt in a chat. */
             message_id?: string;
             /** Format: date-time */
@@ -5807,6 +5807,7 @@ export interface components {
              * @description Orders the items.
              */
             position: number;
+            relayed_call?: components["schemas"]["RelayItem"];
             reply?: components["schemas"]["ReplyItem"];
             run_id: string;
             /**
@@ -6869,6 +6870,33 @@ export interface components {
         Refused: {
             path: string;
             reason: string;
+        };
+        RelayItem: {
+            /**
+             * Format: int64
+             * @description The part of prompt_tokens that was written to a cache.
+             */
+            cache_write_tokens?: number;
+            /**
+             * Format: int64
+             * @description The part of prompt_tokens that was read from a cache.
+             */
+            cached_tokens?: number;
+            /** Format: int64 */
+            completion_tokens: number;
+            /** Format: int64 */
+            cost_micros_usd: number;
+            cost_unknown?: boolean;
+            model: string;
+            /** Format: int64 */
+            prompt_tokens: number;
+            provider: string;
+            /** @description It was for another model than the run's, as for a title. */
+            side_call?: boolean;
+            /** @enum {string} */
+            status: "completed" | "failed" | "cancelled";
+            /** @description The server reported no usage. */
+            tokens_estimated?: boolean;
         };
         ReplyItem: {
             /**

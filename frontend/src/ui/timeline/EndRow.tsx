@@ -111,15 +111,15 @@ function StatusLine({ status, text }: { status: Api["EndItem"]["status"]; text?:
 
 function Done({ task, run }: { task: Api["Task"]; run: Api["Run"] }) {
   const took = run.finished_at && duration(Date.parse(run.finished_at) - Date.parse(run.started_at ?? run.created_at));
-  const calls = run.model_call_count > 0 && run.execution_kind !== "external_agent";
+  const calls = run.execution_kind === "external_agent" ? (run.relayed_call_count ?? 0) : run.model_call_count;
   return (
     <>
       <StatusLine
         status="completed"
         text={joinFacts(
           took,
-          calls && count(run.model_call_count, "model call"),
-          calls && cost(run.total_cost_micros_usd, run.cost_unknown),
+          calls > 0 && count(calls, "model call"),
+          calls > 0 && cost(run.total_cost_micros_usd, run.cost_unknown),
         )}
       />
       {task.workspace_mode !== "in_place" && !task.workflow_mode && (

@@ -100,7 +100,9 @@ function ReplyFooter({
   const external = task.execution_kind === "external_agent";
   const summary = () => {
     if (!done) return text ? "This reply was cut off." : !external && "The model did not answer.";
-    const spent = !(external && reply.cost_unknown) && cost(reply.cost_micros_usd, reply.cost_unknown);
+    // An external agent reports no cost for most replies, and for none if its calls have rows of their own.
+    const unreported = external && (reply.cost_unknown || reply.cost_micros_usd === 0);
+    const spent = !unreported && cost(reply.cost_micros_usd, reply.cost_unknown);
     return joinFacts(duration(reply.duration_ms), tokens, spent);
   };
   return (

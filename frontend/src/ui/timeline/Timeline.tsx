@@ -14,6 +14,7 @@ import { ContextDialog } from "./ContextDialog";
 import { EndRow } from "./EndRow";
 import { NoticeRow, RewoundRow } from "./NoticeRow";
 import { AcceptPlan, PlanProgress } from "./PlanRows";
+import { RelayedCallRow } from "./RelayedCallRow";
 import { ReplyRow, type ModelCall } from "./ReplyRow";
 import { SubagentsRow } from "./SubagentsRow";
 import { useStickToBottom } from "./useStickToBottom";
@@ -31,7 +32,7 @@ interface Props {
   prompt?: (item: Api["Item"], previous?: Api["Item"]) => ReactNode;
 }
 
-const estimatedHeights = { prompt: 56, reply: 56, call: 28, approval: 28, notice: 34, end: 0 };
+const estimatedHeights = { prompt: 56, reply: 56, call: 28, approval: 28, notice: 34, relayed_call: 20, end: 0 };
 const estimate = (item?: Api["Item"]) => (item ? estimatedHeights[item.kind] : 0);
 
 // The page before is asked for while the reader is still this many rows from the first.
@@ -144,7 +145,9 @@ export function Timeline({
             })}
           </div>
           {plan?.plan && <PlanProgress id={plan.id} steps={plan.plan} />}
-          {isLive(run.status) && <Activity run={run} last={items.findLast((item) => item.kind !== "notice")} />}
+          {isLive(run.status) && (
+            <Activity run={run} last={items.findLast((item) => item.kind !== "notice" && !item.relayed_call)} />
+          )}
         </div>
       </div>
       {!!older?.error && (
@@ -189,6 +192,7 @@ const Item = memo(function Item({ task: latest, item, draft, inspect, rewind }: 
     const toStart = () => rewind({ path: { id: task.id, run_id: item.run_id }, index: 1 });
     return <CallRow task={task} item={item} call={item.call} rewind={isLive(task.status) ? undefined : toStart} />;
   }
+  if (item.relayed_call) return <RelayedCallRow call={item.relayed_call} />;
   if (item.approval) return <ApprovalRow approval={item.approval} />;
   if (item.kind === "prompt") {
     return (
