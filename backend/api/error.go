@@ -49,6 +49,7 @@ var statuses = map[fault.Kind]int{
 	fault.ModelNotConfigured:    http.StatusUnprocessableEntity,
 	fault.PriceNeeded:           http.StatusUnprocessableEntity,
 	fault.UnsupportedModel:      http.StatusUnprocessableEntity,
+	fault.CeilingNotKept:        http.StatusBadRequest,
 	fault.ProviderRateLimited:   http.StatusTooManyRequests,
 	fault.ProviderAuth:          http.StatusBadGateway,
 	fault.Upstream:              http.StatusBadGateway,

@@ -53,8 +53,12 @@ func asked(command string) string {
 }
 
 func askAccess(kind, target, more string) string {
-	return fmt.Sprintf(`{"tool": ["hecate", "request_access", {"kind": %q, "target": %q, "reason": "For the task."}]%s}`,
-		kind, target, more)
+	return fmt.Sprintf(
+		`{"tool": ["hecate", "request_access", {"kind": %q, "target": %q, "reason": "For the task."}]%s}`,
+		kind,
+		target,
+		more,
+	)
 }
 
 func (p *peerRig) refusals(r run.Run) (found string) {
@@ -123,7 +127,9 @@ func TestAutoLetsNoAgentDoWhatCouldNotBeUndoneUnasked(t *testing.T) {
 }
 
 func TestPlanModeIsAReadOnlyMountUntilThePlanIsAccepted(t *testing.T) {
-	work := `[` + asked("touch made") + `, {"request": "fs/write_text_file", "params": {"path": "$cwd/called", "content": "x"}},
+	work := `[` + asked(
+		"touch made",
+	) + `, {"request": "fs/write_text_file", "params": {"path": "$cwd/called", "content": "x"}},
 		{"say": "The plan."}]`
 	p := confinedRig(t, `"Go": `+work+`, "I accept*": `+work)
 	r := p.Do(p.task(run.Spec{ApprovalMode: policy.ModePlan}))
@@ -182,7 +188,9 @@ func TestAConfinedAgentAsksForAFolderAndIsRestartedWithIt(t *testing.T) {
 }
 
 func TestARequestForAccessOutlastsTheAgentsPatience(t *testing.T) {
-	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "served") }))
+	service := httptest.NewServer(
+		http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "served") }),
+	)
 	defer service.Close()
 	p := confinedRig(t, `"Go": [`+askAccess("port", test.Must(url.Parse(service.URL)).Port(), `, "giveUp": "late"`)+`],
 		"The user now allows*": [`+sh("curl -s "+service.URL)+`]`, "HECATE_AGENT_ADAPTER_APPROVAL_MODE=auto")
@@ -254,7 +262,11 @@ func TestAConfinedAgentReadsItsStagedFileAndNoOtherChats(t *testing.T) {
 	p.turn("Hello")
 	p.newChat()
 	file := test.Must(p.Attachments.Add(p.chat.ID, "notes.txt", []byte("attached"))).ID
-	p.WantStatus(p.ended(test.Must(p.try(chat.NewMessage{Content: "Look", AttachmentIDs: []string{file}}))), run.Completed, "")
+	p.WantStatus(
+		p.ended(test.Must(p.try(chat.NewMessage{Content: "Look", AttachmentIDs: []string{file}}))),
+		run.Completed,
+		"",
+	)
 	p.same(fmt.Sprint(p.Read("copy"), strings.Contains(p.Read("seen"), other)), "attachedfalse")
 	p.has(p.Read("seen"), p.chat.ID)
 }

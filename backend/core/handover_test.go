@@ -25,7 +25,9 @@ func (p *peerRig) handovers() *handover.Handovers { return handover.New(p.Core, 
 func (p *peerRig) secondPeer() string {
 	spec := p.agent.AgentSpec
 	spec.Name = "Other"
-	return test.Must(p.Adapters.SaveAgent("", spec)).ID
+	second := test.Must(p.Adapters.SaveAgent("", spec))
+	test.OK(p.T, p.Adapters.SetAccess(second, p.Adapters.Safety(p.agent).Access))
+	return second.ID
 }
 
 func (p *peerRig) tryHandover(from run.Run, to engine.Handover) (run.Run, error) {
@@ -231,4 +233,20 @@ func TestATurnThatACrashInterruptedIsResumedInItsOwnSession(t *testing.T) {
 		p.has(p.lastPrompt(), "Go on with the task")
 		p.same(strings.Contains(p.lastPrompt(), "Work."), false)
 	}
+}
+
+func TestAMessageThatAHookBlockedReachesNoExternalAgent(t *testing.T) {
+	p := newPeerRig(t, `{}`)
+	blocked := test.Must(p.Engine.Admit(t.Context(), engine.Request{
+		Task:  p.Task(run.Spec{Prompt: "Forbidden."}),
+		Facts: []run.Fact{&run.Hooked{Target: run.HookOnPrompt, Decision: run.HookBlocks}},
+		End:   &run.Failed{Message: "blocked"},
+	}))
+	to := toAgent(p.agent.ID)
+	_, err := p.tryHandover(blocked, to)
+	p.has(fmt.Sprint(err), "A hook blocked")
+	to.Prompt = "Allowed."
+	p.handTo(blocked, to)
+	p.has(p.lastPrompt(), "Allowed.")
+	p.same(strings.Contains(p.lastPrompt(), "Forbidden"), false)
 }

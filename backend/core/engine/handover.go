@@ -57,8 +57,8 @@ func (e *Engine) CheckHandover(task run.Task, from run.Run, to Handover) error {
 		return run.ErrMovedOn
 	case to.AgentID == "":
 		return fault.Invalidf("agent_id must name an external agent, or hecate.")
-	case to.External() && to.Provider == "" && to.Model == "" && budget > 0:
-		return fault.New(fault.Invalid,
+	case to.OwnSignIn() && budget > 0:
+		return fault.New(fault.CeilingNotKept,
 			"The ceiling of %s cannot hold for %s on its own sign-in, since Hecate would not see its model calls.",
 			run.Dollars(budget), e.nameOf(to.Assignee)).
 			Try("Give it one of your providers' models, or remove the ceiling.")
@@ -72,14 +72,19 @@ func (e *Engine) CheckHandover(task run.Task, from run.Run, to Handover) error {
 func (e *Engine) reassign(task run.Task, to Handover) (run.Task, error) {
 	task.Provider, task.Model, task.Effort = to.Provider, to.Model, to.Effort
 	task.Budget, task.AgentOptions = *cmp.Or(to.Budget, &task.Budget), nil
+	switch {
+	case to.OwnSignIn(): // Hecate sees no model calls to count
+		task.MaxModelCalls = 0
+	case task.Kind == run.ExternalAgent:
+		task.MaxModelCalls = cmp.Or(task.MaxModelCalls, e.parts.Config.Settings().MaxModelCalls)
+	}
 	if to.External() {
-		task.Kind, task.AgentID = run.ExternalAgent, to.AgentID
-		task.MaxModelCalls, task.MaxCorrections = 0, 0 // they count the steps of our own loop
+		task.Kind, task.AgentID, task.MaxCorrections = run.ExternalAgent, to.AgentID, 0
 		_, err := e.NewTask(task.Spec, nil)
 		return task, err
 	}
 	if task.Kind == run.ExternalAgent {
-		task.MaxModelCalls, task.MaxCorrections = e.parts.Config.Settings().MaxModelCalls, run.ClientCorrections
+		task.MaxCorrections = run.ClientCorrections
 	}
 	task.Kind, task.AgentID = run.AgentLoop, ""
 	return task, checkSpec(task.Spec)
@@ -105,6 +110,9 @@ func (e *Engine) AdmitHandover(ctx context.Context, before run.Task, to Handover
 	if err := e.checkRequest(ctx, request); err != nil { // a handover that is refused must end nothing
 		return run.Run{}, err
 	}
+	if err := e.checkUnblocked(ctx, from, to); err != nil {
+		return run.Run{}, err
+	}
 	e.parts.Sandboxes.End(from.ID) // first, so that the brief has what its processes wrote
 	brief, mask := &run.Prompted{Runtime: true, Brief: true}, e.briefMask(before, from)
 	err := e.parts.Journal.View(ctx, from, func(v *run.View) {
@@ -127,6 +135,19 @@ func (e *Engine) AdmitHandover(ctx context.Context, before run.Task, to Handover
 		return started, nil
 	}
 	return e.Admit(ctx, request)
+}
+
+// checkUnblocked keeps a message that a hook blocked from an external agent, which is sent the last unanswered one.
+func (e *Engine) checkUnblocked(ctx context.Context, from run.Run, to Handover) error {
+	blocked := false
+	if err := e.parts.Journal.View(ctx, from, func(v *run.View) { blocked = v.PromptBlocked() }); err != nil {
+		return err
+	}
+	if blocked && to.External() && to.Prompt == "" {
+		return fault.New(fault.Invalid, "A hook blocked your last message, so there is none to go on with.").
+			Try("Add a message for the new agent.")
+	}
+	return nil
 }
 
 // briefMask is for the user's own words too, since they now go to someone whom they were not written for.

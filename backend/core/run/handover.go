@@ -17,6 +17,9 @@ type Assignee struct {
 // External reports whether the agent is some other than Hecate's own.
 func (a Assignee) External() bool { return a.AgentID != OwnAgent }
 
+// OwnSignIn reports whether the agent's model calls pass Hecate by.
+func (a Assignee) OwnSignIn() bool { return a.External() && a.Provider == "" && a.Model == "" }
+
 // Assignee is who a task's next run goes to, with this choice of model.
 func (s Spec) Assignee(choice Choice) Assignee {
 	return Assignee{cmp.Or(s.AgentID, OwnAgent), choice.RequestedProvider, choice.RequestedModel}

@@ -97,6 +97,9 @@ type HookState struct {
 // blockedPrompt takes the place of a message that must never reach the model.
 const blockedPrompt = "[One of the user's hooks blocked this message.]"
 
+// PromptBlocked reports whether a hook kept the user's latest message from the model.
+func (s *State) PromptBlocked() bool { return s.LatestPrompt == blockedPrompt }
+
 func (s *State) applyHooks(entry Entry) {
 	h := &s.Hooks
 	switch f := entry.Fact.(type) {

@@ -23,6 +23,7 @@ const (
 	Unlanded           Kind = "unlanded_work"
 	CredentialsMove    Kind = "credentials_would_move"
 	Unchecked          Kind = "unchecked_work"
+	CeilingNotKept     Kind = "ceiling_cannot_hold"
 	TooLarge           Kind = "request_too_large"
 	BodyTimeout        Kind = "request_body_timeout"
 	ModelNotConfigured Kind = "model_not_configured"
