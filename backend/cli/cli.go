@@ -81,6 +81,7 @@ func (p *program) rootCommand() *cobra.Command {
 		p.serveCommand(),
 		p.runCommand(),
 		p.raceCommand(),
+		p.agentsCommand(),
 		p.tasksCommand(),
 		p.approvalsCommand(),
 		p.acpCommand(),

@@ -63,6 +63,7 @@ func (p *program) completeRun(cmd *cobra.Command) {
 	modelIDs := func(s gateway.ProviderStatus) ([]string, string) { return s.Models, s.Name }
 	for flag, complete := range map[string]cobra.CompletionFunc{
 		"attach":   p.taskIDs(),
+		"agent":    p.agentIDs(),
 		"mode":     oneOf("ask", "plan", "auto"),
 		"dir":      cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		"preset":   suggest(p, "/agent-presets", presetIDs),

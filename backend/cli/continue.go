@@ -57,6 +57,41 @@ func (p *program) continueTask(ctx context.Context, link *host.Link, taskID stri
 	return client.Post[run.Run](ctx, link.Client, path+"/resume", api.Resumption{Overrides: terms})
 }
 
+// handOver gives a task to the agent that the flags name.
+func handOver(ctx context.Context, link *host.Link, f *runFlags, spec run.Spec) (run.Run, error) {
+	agentID, err := findAgent(ctx, link, f.agent)
+	if err != nil {
+		return run.Run{}, err
+	}
+	task, err := taskToContinue(ctx, link, f.task, spec.WorkingDirectory)
+	if err != nil {
+		return run.Run{}, err
+	}
+	path, err := latestPath(task)
+	if err != nil {
+		return run.Run{}, err
+	}
+	to := engine.Handover{Assignee: run.Assignee{AgentID: agentID, Provider: spec.Provider, Model: spec.Model},
+		Effort: spec.Effort, Prompt: spec.Prompt}
+	if f.budget != "" {
+		to.Budget = &spec.Budget
+	}
+	if !task.Status.Live() { // or else the handover is refused, and must change nothing
+		if err := applyPermissionFlags(ctx, link, task.ID, spec); err != nil {
+			return run.Run{}, err
+		}
+		if err := sendEnvironment(ctx, link, task.ID); err != nil {
+			return run.Run{}, err
+		}
+	}
+	started, err := client.Post[run.Run](ctx, link.Client, path+"/continue-with", to)
+	if fault.Is(err, fault.CeilingNotKept) {
+		err = fault.New(fault.Invalid, "%w", err).
+			Try("Give it a model with --provider and --model, or remove the ceiling with --budget none.")
+	}
+	return started, err
+}
+
 func acceptPlan(ctx context.Context, link *host.Link, taskID string, spec run.Spec) (run.Run, error) {
 	task, err := client.Get[run.Task](ctx, link.Client, client.TaskPath(taskID))
 	if err != nil {
@@ -82,7 +117,7 @@ func taskToContinue(ctx context.Context, link *host.Link, id, folder string) (ru
 	if err != nil {
 		return run.Task{}, err
 	}
-	tasks = slices.DeleteFunc(tasks, func(t run.Task) bool { return t.Kind != run.AgentLoop || t.LatestRunID == "" })
+	tasks = slices.DeleteFunc(tasks, func(t run.Task) bool { return !t.Kind.HasConversation() || t.LatestRunID == "" })
 	if len(tasks) == 0 {
 		return run.Task{}, fault.New(fault.NotFound, "No task has run in %s.", folder).
 			Try("Leave --continue out to start one, or name one from `hecate tasks`.")

@@ -48,9 +48,24 @@ type result struct {
 
 func (f *follower) path(rest string) string { return client.RunPath(f.run.TaskID, f.run.ID) + rest }
 
+// follow goes on to the next run if one follows a usage limit.
 func (f *follower) follow(ctx context.Context) error {
+	for {
+		if err := f.followRun(ctx); !errors.Is(err, errQuotaWait) {
+			return err
+		}
+		if err := f.awaitNextRun(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func (f *follower) followRun(ctx context.Context) error {
 	// Requests outlive an interrupt, which still has to stop the run and report it.
 	requests := context.WithoutCancel(ctx)
+	if err := f.introduceAgent(requests); err != nil && !client.IsDisconnected(err) {
+		return err
+	}
 	watch := f.link.Watch(f.run.TaskID, f.run.ID)
 	defer watch.Stop()
 	defer f.progress.line("") // a countdown must not stay in front of an error
@@ -71,6 +86,8 @@ func (f *follower) follow(ctx context.Context) error {
 			return f.interrupt(requests)
 		}
 		switch {
+		case f.staysForQuota() && err == nil:
+			return errQuotaWait
 		case f.run.Status.Ended() && err == nil:
 			return f.report(exitCodes[f.run.Status])
 		case errors.Is(err, errUnanswered):
@@ -138,9 +155,11 @@ func writeLine(w io.Writer, value any) error {
 func (f *follower) interrupt(ctx context.Context) error {
 	f.progress.line("")
 	reason := api.Reason{Reason: "interrupted at the terminal"}
-	if _, err := client.Post[run.Run](ctx, f.link.Client, f.path("/cancel"), reason); err != nil {
+	stopped, err := client.Post[run.Run](ctx, f.link.Client, f.path("/cancel"), reason)
+	if err != nil {
 		return err
 	}
+	f.run.Quota = stopped.Quota // the end of a wait is no item of the timeline
 	if err := f.refresh(ctx); err != nil {
 		return err
 	}

@@ -117,6 +117,9 @@ func (p *program) setPrice(ctx context.Context, link *host.Link, provider, model
 
 // remedyOf returns a failed run's remedy. For a missing price, it gives the commands to type.
 func remedyOf(r run.Run) string {
+	if r.Quota != nil {
+		return quotaRemedy(r)
+	}
 	if r.Unpriced == nil {
 		return r.Remedy
 	}

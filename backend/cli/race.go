@@ -28,6 +28,7 @@ const raceHelp = "Give one prompt to two to five contestants, each in its own co
 
 const raceExamples = `  hecate race -m ollama/qwen3-coder --agent codex ` +
 	`--check "go test ./..." --mode auto "Fix TestParse"
+  hecate race --agent codex=openai/gpt-5 --agent opencode=openai/gpt-5 --budget 2 "Fix TestParse"
   hecate race land race_… 2`
 
 type raceFlags struct {
@@ -48,18 +49,13 @@ func (p *program) raceCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.FuncP("model", "m", "enter this `provider/model`; repeat it for more", func(typed string) error {
-		provider, model, named := strings.Cut(typed, "/")
-		if !named {
-			provider, model = "", typed
-		}
-		f.Contestants = append(f.Contestants, race.Entrant{Provider: provider, Model: model})
+		f.Contestants = append(f.Contestants, modelEntrant(typed))
 		return nil
 	})
 	flags.Func("effort", "how hard the --model before it thinks, as a `level` such as low or high", f.setEffort)
-	flags.Func("agent", "enter the external agent with this `id`; repeat it for more", func(id string) error {
-		f.Contestants = append(f.Contestants, race.Entrant{AgentID: id})
-		return nil
-	})
+	flags.Func("agent", "enter the external agent with this `id` or name, on its own sign-in or as id=provider/model",
+		f.addAgent)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("agent", p.agentIDs()))
 	flags.StringVarP(&f.Folder, "dir", "C", ".", "the folder to start from")
 	flags.StringVar(&f.CheckCommand, "check", "", "the `command` that judges each result, in the sandbox")
 	flags.StringVar(&f.mode, "mode", "", "ask (the default) or auto")
@@ -92,6 +88,42 @@ func (p *program) raceCommand() *cobra.Command {
 	return cmd
 }
 
+func modelEntrant(typed string) race.Entrant {
+	if provider, model, named := strings.Cut(typed, "/"); named {
+		return race.Entrant{Provider: provider, Model: model}
+	}
+	return race.Entrant{Model: typed}
+}
+
+func (f *raceFlags) addAgent(typed string) error {
+	agent, model, onModel := strings.Cut(typed, "=")
+	if agent == "" || (onModel && model == "") {
+		return errors.New("give an agent, or agent=provider/model")
+	}
+	entrant := modelEntrant(model)
+	entrant.AgentID = agent
+	f.Contestants = append(f.Contestants, entrant)
+	return nil
+}
+
+// resolveAgents replaces the agents' names with their ids. Hecate's own enters as its model alone.
+func (f *raceFlags) resolveAgents(ctx context.Context, link *host.Link) error {
+	for i, entrant := range f.Contestants {
+		if entrant.AgentID == "" {
+			continue
+		}
+		id, err := findAgent(ctx, link, entrant.AgentID)
+		if err != nil {
+			return err
+		}
+		if id == run.OwnAgent {
+			id = ""
+		}
+		f.Contestants[i].AgentID = id
+	}
+	return nil
+}
+
 func (f *raceFlags) setEffort(level string) error {
 	last := len(f.Contestants) - 1
 	if last < 0 || f.Contestants[last].Model == "" {
@@ -122,6 +154,9 @@ func (p *program) race(ctx context.Context, f *raceFlags, args []string) (err er
 	}
 	f.Environment = callerVariables()
 	return p.withLink(ctx, func(link *host.Link) error {
+		if err := f.resolveAgents(ctx, link); err != nil {
+			return err
+		}
 		started, err := client.Post[race.Race](ctx, link.Client, "/races", f.NewRace)
 		if err != nil {
 			return err

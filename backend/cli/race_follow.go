@@ -230,10 +230,11 @@ func (p *program) printResults(r race.Race) error {
 }
 
 func costText(c race.Contestant) string {
+	ownSignIn := c.AgentID != "" && c.Provider == "" && c.Model == ""
 	switch {
-	case c.AgentID != "" && c.Cost == 0:
+	case ownSignIn && c.Cost == 0:
 		return "not reported"
-	case c.AgentID != "":
+	case ownSignIn:
 		return run.Dollars(c.Cost) + " as reported"
 	case c.CostUnknown && c.Cost == 0:
 		return "unknown"

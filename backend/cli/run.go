@@ -27,6 +27,7 @@ type runFlags struct {
 	resume                   bool // --continue
 	sample                   bool
 	mode, budget             string
+	agent                    string // its id or name
 	task                     string // to attach to, or to continue
 	planned                  string // the task whose plan is accepted
 }
@@ -41,7 +42,9 @@ const runHelp = "Give an agent a task in the current folder and follow it. " +
 const runExamples = `  hecate run --budget 0.50 "Find out why TestParse fails, and fix it"
   go test ./... 2>&1 | hecate run --mode plan "Explain these failures"
   hecate run --auto --install-packages "Parse the dates with a library"
-  hecate run --continue "Now add a test for it"`
+  hecate run --agent codex --isolated --check "go test ./..." "Fix TestParse"
+  hecate run --continue "Now add a test for it"
+  hecate run --continue --agent claude_code`
 
 func (p *program) runCommand() *cobra.Command {
 	f := &runFlags{}
@@ -82,6 +85,7 @@ func (f *runFlags) add(cmd *cobra.Command) {
 	flags.BoolVar(&f.spec.InstallPackages, "install-packages", false,
 		"let commands reach the package registries and your mirrors")
 	flags.BoolVar(&f.qa, "qa", false, "write a report on a read-only copy")
+	flags.StringVar(&f.agent, "agent", "", "an external agent's `id` or name; with --continue, hand the task to it")
 	flags.StringVar(&f.spec.Provider, "provider", "", "the provider's id (needs --model)")
 	flags.StringVarP(&f.spec.Model, "model", "m", "", "the model, instead of the default one")
 	flags.StringVar(&f.spec.Effort, "effort", "", "how hard the model thinks: "+strings.Join(effort.Levels, ", "))
@@ -101,6 +105,9 @@ func (f *runFlags) check(cmd *cobra.Command, args []string) error {
 	if f.sample {
 		return checkSample(cmd, args)
 	}
+	if f.budget == noBudget && (!f.resume || f.agent == "") {
+		return errors.New("--budget none removes a ceiling in a handover, so it needs --continue and --agent")
+	}
 	var fixed []string
 	if f.planned != "" && (len(args) > 0 || f.resume || f.task != "") {
 		return errors.New("--accept-plan takes no prompt, --continue or --attach")
@@ -119,7 +126,7 @@ func (f *runFlags) check(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 || f.resume {
 			return errors.New("--attach only follows a run; to send a prompt, use --continue")
 		}
-		fixed = append(fixed, "dir", "provider", "model", "effort", "budget")
+		fixed = append(fixed, "dir", "agent", "provider", "model", "effort", "budget")
 	}
 	for _, name := range fixed {
 		if cmd.Flags().Changed(name) {
@@ -141,6 +148,9 @@ func checkSample(cmd *cobra.Command, args []string) error {
 	}
 	return nil
 }
+
+// noBudget is the value of --budget that removes a ceiling.
+const noBudget = "none"
 
 var taskID = regexp.MustCompile(`^task_\w+$`)
 
@@ -186,6 +196,8 @@ func (p *program) startRun(ctx context.Context, link *host.Link, f *runFlags, sp
 		return client.Post[run.Run](ctx, link.Client, "/sample", nil)
 	case f.planned != "":
 		return acceptPlan(ctx, link, f.planned, spec)
+	case f.resume && f.agent != "":
+		return handOver(ctx, link, f, spec)
 	case f.resume:
 		return p.continueTask(ctx, link, f.task, spec)
 	case f.task != "":
@@ -193,6 +205,15 @@ func (p *program) startRun(ctx context.Context, link *host.Link, f *runFlags, sp
 			return run.Run{}, err
 		}
 		return latestRun(ctx, link, f.task)
+	}
+	if f.agent != "" {
+		id, err := findAgent(ctx, link, f.agent)
+		if err != nil {
+			return run.Run{}, err
+		}
+		if id != run.OwnAgent {
+			spec.Kind, spec.AgentID = run.ExternalAgent, id
+		}
 	}
 	started, err := link.Launch(ctx, spec)
 	if err != nil && started.TaskID != "" {
@@ -235,7 +256,7 @@ func (f *runFlags) toSpec() (spec run.Spec, err error) {
 				Try("Choose one of ask, plan and auto.")
 		}
 	}
-	if f.budget != "" {
+	if f.budget != "" && f.budget != noBudget {
 		spec.Budget, err = parseDollars(f.budget)
 	}
 	return spec, err

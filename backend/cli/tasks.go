@@ -36,6 +36,9 @@ func (p *program) tasksCommand() *cobra.Command {
 				query, empty = url.Values{"status": {status}}, "No task has that status."
 			}
 			return printList(ctx, p, link, view, "/tasks", query, empty, func(t run.Task) []string {
+				if !t.ResumeAt.IsZero() {
+					return []string{t.ID, formatTime(t.UpdatedAt), "waiting", t.Title}
+				}
 				return []string{t.ID, formatTime(t.UpdatedAt), statusText(t.Status), t.Title}
 			})
 		}),
@@ -78,6 +81,7 @@ func (p *program) tasksCommand() *cobra.Command {
 	export.MarkFlagsMutuallyExclusive("json", "atif")
 	list.AddCommand(show, export, p.onTask("diff", "Write what a task changed as a patch for git apply", p.diffTask),
 		p.checkCommand(),
+		p.onTask("wait", "Resume a task once its agent's usage limit has reset", p.waitForQuota),
 		p.onTask("cancel", "Stop a task's run", p.cancelTask), p.modeCommand(), p.rewindCommand())
 	return list
 }
@@ -178,6 +182,10 @@ func (p *program) cancelTask(ctx context.Context, link *host.Link, task run.Task
 	r, err := client.Post[run.Run](ctx, link.Client, path+"/cancel", api.Reason{Reason: "stopped at the terminal"})
 	if err != nil {
 		return err
+	}
+	if !task.ResumeAt.IsZero() {
+		fmt.Fprintf(p.stdout, "%s no longer waits for a usage limit.\n", task.ID)
+		return nil
 	}
 	fmt.Fprintf(p.stdout, "%s is %s.\n", task.ID, statusText(r.Status))
 	return nil

@@ -35,17 +35,21 @@ func (c *Client) LocateApproval(ctx context.Context, taskID, id string) (path, s
 	return ApprovalPath(approval.TaskID, approval.ID), task.Title, err
 }
 
-// Launch creates a task and starts it, with the usual number of corrections and, unless spec has one, the limit on
-// model calls from Settings. If the task cannot start, the returned run still names it.
+// Launch creates a task and starts it. Our own agent gets the usual number of corrections. Unless spec has a limit
+// on model calls, any agent whose calls Hecate sees gets the one from Settings. If the task cannot start, the
+// returned run still names it.
 func (c *Client) Launch(ctx context.Context, spec run.Spec) (started run.Run, err error) {
-	if spec.MaxModelCalls == 0 {
+	ownLoop := spec.Kind != run.ExternalAgent
+	if (ownLoop || spec.Choice().Named()) && spec.MaxModelCalls == 0 {
 		setup, err := Get[api.Setup](ctx, c, "/settings")
 		if err != nil {
 			return started, err
 		}
 		spec.MaxModelCalls = setup.MaxModelCalls
 	}
-	spec.MaxCorrections = cmp.Or(spec.MaxCorrections, run.ClientCorrections)
+	if ownLoop {
+		spec.MaxCorrections = cmp.Or(spec.MaxCorrections, run.ClientCorrections)
+	}
 	task, err := Post[run.Task](ctx, c, "/tasks", spec)
 	if err != nil {
 		return started, err
