@@ -8,6 +8,7 @@ import { Menu } from "../ui/base/Dialog";
 import { DismissibleError } from "../ui/base/Notice";
 import { Badge, PageHeader } from "../ui/base/Page";
 import { ChangesToggle } from "../ui/changes/ChangesPanel";
+import { ContinueWith } from "../ui/handover/ContinueWith";
 import { ProjectLink } from "../ui/projects/ProjectLinks";
 import { ChatSettings, DeleteChat, MoveChat, Rename } from "./Dialogs";
 import { FindInChat } from "./FindInChat";
@@ -56,6 +57,7 @@ export function ChatHeader({ chat, side, actions }: { chat: Chat; side: SideStat
       {dialog === "move" && <MoveChat chat={chat} onClose={onClose} />}
       {dialog === "settings" && <ChatSettings chat={chat} onClose={onClose} />}
       {dialog === "find" && <FindInChat chat={chat.id} onClose={onClose} />}
+      {dialog === "handover" && chat.task_id && <ContinueWith taskId={chat.task_id} onClose={onClose} />}
       {dialog === "delete" && <DeleteChat chat={chat} onClose={onClose} />}
     </>
   );

@@ -2,6 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import {
   Archive,
   ArchiveRestore,
+  ArrowRightLeft,
   Braces,
   CircleStop,
   FileText,
@@ -33,7 +34,7 @@ export type Actions = ReturnType<typeof useActions>;
 /** All that can be done to a chat, once, for its menu, its `/` commands and its keys. */
 export function useActions(chat: Chat, side: SideState) {
   const [, navigate] = useLocation();
-  const [dialog, open] = useState<"rename" | "move" | "settings" | "find" | "delete">();
+  const [dialog, open] = useState<"rename" | "move" | "settings" | "find" | "handover" | "delete">();
   const { id, archived } = chat;
   const label = useUpdateLabels(id);
   const stop = useMutation({ mutationFn: () => api.POST("/chat/sessions/{id}/cancel", withoutMessages(id)) });
@@ -61,6 +62,13 @@ export function useActions(chat: Chat, side: SideState) {
       icon: SlidersHorizontal,
       disabled: !builtIn,
       onSelect: () => open("settings"),
+    },
+    {
+      command: "handover",
+      name: "Continue with…",
+      icon: ArrowRightLeft,
+      disabled: busy || !started,
+      onSelect: () => open("handover"),
     },
     { command: "find", name: "Find in this chat", icon: Search, disabled: !started, onSelect: () => open("find") },
     {

@@ -27,6 +27,7 @@ export function Composer({ task, run, earlier }: { task: Api["Task"]; run: Api["
   });
   const compact = useCompact(run);
   const agent = run.execution_kind === "agent_loop" && !task.delegation;
+  const talks = agent || run.execution_kind === "external_agent";
   const current = run.requested_model ?? run.model;
   const live = isLive(task.status);
   const ready = !live && prompt.trim() !== "";
@@ -56,7 +57,7 @@ export function Composer({ task, run, earlier }: { task: Api["Task"]; run: Api["
           <Button onClick={() => setChoosing(true)}>Choose another model</Button>
         )}
       </ErrorNotice>
-      {agent && (
+      {talks && (
         <PromptBox
           label="Follow-up"
           placeholder={live ? "Draft a follow-up. You can send it once this run ends." : "Ask for a follow-up"}

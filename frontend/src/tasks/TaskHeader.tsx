@@ -1,5 +1,6 @@
 import { useMutation } from "@tanstack/react-query";
 import {
+  ArrowRightLeft,
   Braces,
   CircleStop,
   FileText,
@@ -15,6 +16,7 @@ import { useState, type ReactNode } from "react";
 import { useLocation } from "wouter";
 import { api, byId, data } from "../api/client";
 import { saveFile } from "../api/native";
+import { canHandOver } from "../api/queries/handover";
 import { useStartRun, useStop } from "../api/queries/runs";
 import { folderOf, isLive, isSample } from "../api/queries/tasks";
 import type { Api } from "../api/types";
@@ -24,6 +26,7 @@ import { Dialog, Menu } from "../ui/base/Dialog";
 import { RetryableError } from "../ui/base/Notice";
 import { Badge, PageHeader } from "../ui/base/Page";
 import { ModePicker, type Mode } from "../ui/forms/ModePicker";
+import { ContinueWith } from "../ui/handover/ContinueWith";
 import { ProjectLink } from "../ui/projects/ProjectLinks";
 import { DeleteTask } from "../ui/tasks/DeleteTask";
 import { StatusLabel } from "../ui/tasks/Status";
@@ -54,6 +57,7 @@ export function TaskHeader({ task, children }: { task: Api["Task"]; children: Re
   const [deleting, setDeleting] = useState(false);
   const [showingGrants, setShowingGrants] = useState(false);
   const [editingCheck, setEditingCheck] = useState(false);
+  const [handingOver, setHandingOver] = useState(false);
   const hasModes = task.execution_kind === "agent_loop" && !task.workflow_mode && !task.delegation;
   const live = isLive(task.status);
   const partOfAnother = !!task.origin_kind;
@@ -92,6 +96,12 @@ export function TaskHeader({ task, children }: { task: Api["Task"]; children: Re
           label="Task actions"
           items={[
             {
+              name: "Continue with…",
+              icon: ArrowRightLeft,
+              disabled: live || partOfAnother || !task.latest_run_id || !canHandOver(task),
+              onSelect: () => setHandingOver(true),
+            },
+            {
               name: "Retry from the start",
               icon: RotateCcw,
               disabled: live || partOfAnother || !task.latest_run_id,
@@ -124,6 +134,7 @@ export function TaskHeader({ task, children }: { task: Api["Task"]; children: Re
         <RetryableError action={save} />
       </div>
       {showingGrants && <TaskGrants taskId={task.id} onClose={() => setShowingGrants(false)} />}
+      {handingOver && <ContinueWith taskId={task.id} onClose={() => setHandingOver(false)} />}
       {editingCheck && <EditCheck task={task} onClose={() => setEditingCheck(false)} />}
       {deleting && (
         <DeleteTask

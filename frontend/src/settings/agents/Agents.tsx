@@ -13,6 +13,7 @@ import { Badge, List, Section } from "../../ui/base/Page";
 import { VisibleText } from "../../ui/text/VisibleText";
 import { AgentDialog } from "./AgentDialog";
 import { AgentGrants } from "./AgentGrants";
+import { QuotaChoice } from "./QuotaChoice";
 
 type Agent = Api["Adapter"];
 
@@ -41,6 +42,7 @@ export function Agents() {
           )}
         </Loaded>
       </Section>
+      <QuotaChoice />
       <AgentGrants />
       {editing && <AgentDialog agent={editing === "new" ? undefined : editing} onClose={() => setEditing(undefined)} />}
     </>

@@ -37,15 +37,23 @@ const scopes = {
 };
 
 /** What a rewind does where there is no choice of scope. */
-function describeFilesOnly(task: Api["Task"], target: Target): string {
+function describeFilesOnly(task: Api["Task"], target: Target, handedOver?: boolean): string {
   if (!("index" in target)) return "What the rewind took away comes back. Later edits to the files stay.";
-  if (task.execution_kind === "external_agent")
+  if (task.execution_kind === "external_agent" || handedOver)
     return "The files go back to how they were before this step. The agent keeps its memory, and is told of the rewind.";
   return "The files go back to how they were before this run. Your own edits stay.";
 }
 
-export function RewindDialog({ task, target, onClose }: { task: Api["Task"]; target: Target; onClose: () => void }) {
-  const canRewindConversation = task.execution_kind === "agent_loop" && "index" in target;
+interface Props {
+  task: Api["Task"];
+  target: Target;
+  /** Another agent has taken over since the target, so the conversation cannot go back to it. */
+  handedOver?: boolean;
+  onClose: () => void;
+}
+
+export function RewindDialog({ task, target, handedOver, onClose }: Props) {
+  const canRewindConversation = !handedOver && task.execution_kind === "agent_loop" && "index" in target;
   const [scope, setScope] = useState<Scope>(canRewindConversation ? "both" : "files");
   const [onConflict, setOnConflict] = useState<"skip" | "overwrite">("skip");
   const showLatest = useShowLatest(task.id);
@@ -93,7 +101,7 @@ export function RewindDialog({ task, target, onClose }: { task: Api["Task"]; tar
           onChange={setScope}
         />
       )}
-      <p className="text-soft">{canRewindConversation ? scopes[scope] : describeFilesOnly(task, target)}</p>
+      <p className="text-soft">{canRewindConversation ? scopes[scope] : describeFilesOnly(task, target, handedOver)}</p>
       {scope !== "conversation" && (
         <Loaded query={preview}>
           {(plan) => (

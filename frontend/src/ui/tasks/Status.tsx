@@ -1,5 +1,6 @@
 import clsx from "clsx";
 import {
+  AlarmClock,
   CircleCheck,
   CircleDashed,
   CircleStop,
@@ -26,15 +27,20 @@ export const statuses: Record<Status, { name: string; icon: LucideIcon; iconClas
 
 const rewound = { name: "Rewound", icon: History, iconClass: "text-soft" };
 
+const waiting = { name: "Waiting", icon: AlarmClock, iconClass: "text-soft" };
+
 /** A task or a run. */
 interface HasStatus {
   status: Status;
   stopped_by?: string;
   pending_approval_count?: number;
+  /** Set while it waits for an agent's usage limit. */
+  resume_at?: string;
 }
 
 /** A run that a rewind made is recorded as stopped, though nothing was. */
-export function statusOf({ status, stopped_by, pending_approval_count }: HasStatus) {
+export function statusOf({ status, stopped_by, pending_approval_count, resume_at }: HasStatus) {
+  if (resume_at) return waiting;
   if (status === "running" && pending_approval_count) return statuses.awaiting_approval; // a subagent asks
   return status === "cancelled" && stopped_by === "rewind" ? rewound : statuses[status];
 }
@@ -55,7 +61,7 @@ export function StatusLabel({ of, className }: { of: HasStatus; className?: stri
 }
 
 /** A chat is never done, so its icon shows a status only while it works, waits or has failed. */
-export function ChatIcon({ chat: { status } }: { chat: Chat }) {
+export function ChatIcon({ chat: { status, resume_at } }: { chat: Chat }) {
   const idle = status === "idle" || status === "completed" || status === "cancelled";
-  return idle ? <MessageSquare className="text-soft" /> : <StatusIcon of={{ status }} />;
+  return idle ? <MessageSquare className="text-soft" /> : <StatusIcon of={{ status, resume_at }} />;
 }

@@ -8,6 +8,8 @@ import { capitalise, cost, count, dollars, duration, joinFacts, parseDollars } f
 import { Button, CopyButton } from "../base/Button";
 import { Form, Input } from "../base/Field";
 import { ErrorNotice, Notice, RetryableError } from "../base/Notice";
+import { ContinueWithButton } from "../handover/ContinueWithButton";
+import { QuotaNotice } from "../handover/QuotaNotice";
 import { ModelSelect } from "../models/ModelSelect";
 import { statuses } from "../tasks/Status";
 import { AgentErrorActions } from "./AgentErrorActions";
@@ -29,6 +31,7 @@ export function EndRow({ task, item, end, run }: Props) {
   const using = chat ? { provider: task.requested_provider ?? "", model: task.requested_model ?? "" } : chosen;
   if (chat && end.status === "completed") return null;
   if (!run) return <StatusLine status={end.status} text={end.status === "failed" ? item.text : undefined} />;
+  if (run.quota && task.latest_run_id === run.id) return <QuotaNotice task={task} run={run} quota={run.quota} />;
   const agent = run.execution_kind === "agent_loop" || run.execution_kind === "external_agent";
   const fault = new Fault(end.error_code ?? "", item.text ?? "The run failed.", end.operator_action);
   const button = (how: "resume" | "start", name: string) => (
@@ -62,6 +65,7 @@ export function EndRow({ task, item, end, run }: Props) {
           />
         )}
         {agent && button("resume", "Resume")}
+        {end.status === "failed" && <ContinueWithButton task={task} run={run} />}
         {!chat &&
           task.origin_kind !== "race" &&
           !using.model &&

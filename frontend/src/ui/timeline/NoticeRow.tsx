@@ -7,6 +7,7 @@ import { Notice, RetryableError } from "../base/Notice";
 import { Badge } from "../base/Page";
 import type { Target } from "../changes/RewindDialog";
 import { StepChanges } from "../changes/StepChanges";
+import { HandoverRow } from "./HandoverRow";
 import { PlanChecklist } from "./PlanChecklist";
 
 interface Props {
@@ -18,6 +19,7 @@ interface Props {
 /** Something that Hecate or the user did, with the files that it changed. */
 export function NoticeRow({ task, item, rewind }: Props) {
   if (item.plan) return <PlanChecklist steps={item.plan} />;
+  if (item.handover) return <HandoverRow item={item} brief={item.handover.brief} />;
   const step = item.changed_files;
   const path = { id: task.id, run_id: item.run_id };
   const Icon = step?.cause === "rewind" || step?.cause === "undo" ? History : Info;

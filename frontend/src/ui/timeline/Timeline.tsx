@@ -88,6 +88,16 @@ export function Timeline({
     ? items.slice(0, -8).findLast((item) => item.plan && item.run_id === run.id)
     : undefined;
   const lastCheck = items.findLast((item) => item.call?.check);
+  const handovers = items.filter((item) => item.handover?.brief);
+  // A row that comes before a handover is the work of the agent that left.
+  const leftBy = (item?: Api["Item"]) =>
+    item &&
+    handovers.find(({ position, run_id }) => position > item.position && run_id !== item.run_id)?.handover?.from;
+  const kindOf = (item: Api["Item"]) => {
+    const left = leftBy(item);
+    if (!left) return task.execution_kind;
+    return left.agent_id === "hecate" ? "agent_loop" : "external_agent";
+  };
   const draw = (item: Api["Item"], previous?: Api["Item"]) => {
     const own = item.run_id === run.id;
     if (item.end?.rewound) return own && !undone() && <RewoundRow task={task} runId={run.id} />;
@@ -111,7 +121,16 @@ export function Timeline({
         </CheckRow>
       );
     const streaming = own && item.reply?.model_call_index === draft?.model_call_index;
-    return <Item task={task} item={item} inspect={inspect} rewind={rewind} draft={streaming ? draft : undefined} />;
+    return (
+      <Item
+        task={task}
+        kind={kindOf(item)}
+        item={item}
+        inspect={inspect}
+        rewind={rewind}
+        draft={streaming ? draft : undefined}
+      />
+    );
   };
   return (
     <div className="relative min-h-0 flex-1">
@@ -164,7 +183,14 @@ export function Timeline({
           {run.status === "awaiting_approval" ? "Jump to the approval" : "Jump to latest"}
         </Button>
       )}
-      {target && <RewindDialog task={task} target={target} onClose={() => rewind(undefined)} />}
+      {target && (
+        <RewindDialog
+          task={task}
+          target={target}
+          handedOver={!!leftBy(items.find((item) => item.run_id === target.path.run_id))}
+          onClose={() => rewind(undefined)}
+        />
+      )}
       {inspected && <ContextDialog call={inspected} onClose={() => inspect(undefined)} />}
     </div>
   );
@@ -172,15 +198,17 @@ export function Timeline({
 
 interface ItemProps {
   task: Api["Task"];
+  /** Of the run that the row belongs to. */
+  kind: Api["Task"]["execution_kind"];
   item: Api["Item"];
   draft?: Api["Draft"];
   inspect: (call: ModelCall) => void;
   rewind: (target: Target) => void;
 }
 
-const Item = memo(function Item({ task: latest, item, draft, inspect, rewind }: ItemProps) {
+const Item = memo(function Item({ task: latest, kind, item, draft, inspect, rewind }: ItemProps) {
   // A chat's rows come from all its segments, each of which is a task.
-  const task = { ...latest, id: item.task_id };
+  const task = { ...latest, id: item.task_id, execution_kind: kind };
   if (item.reply)
     return (
       <ReplyRow task={task} item={item} reply={item.reply} storedDraft={draft} inspect={inspect} rewind={rewind} />
