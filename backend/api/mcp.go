@@ -149,8 +149,8 @@ func (a *API) mcpRoutes() {
 		id:      "giveMCPConsent",
 		object:  "mcp_consent",
 		status:  http.StatusCreated,
-		summary: "Let a file's servers start while it has this content",
-	}, func(_ context.Context, in *struct{ Body mcp.FileVersion }) (mcp.ServerConsent, error) {
+		summary: "Let a file's servers start while it has this content, and say which run outside the sandbox",
+	}, func(_ context.Context, in *struct{ Body mcp.ConsentTerms }) (mcp.ServerConsent, error) {
 		return a.MCP.Consent(in.Body)
 	})
 }

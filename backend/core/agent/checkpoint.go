@@ -5,6 +5,7 @@ import (
 
 	"hecate/backend/core/policy"
 	"hecate/backend/core/run"
+	"hecate/backend/core/tool"
 	"hecate/backend/files/checkpoint"
 )
 
@@ -14,9 +15,11 @@ func (d *dispatcher) beginStep(ctx context.Context, call *run.Call, b boundCall)
 		return nil
 	}
 	var paths []string
-	switch b.Policy.Effect {
-	case policy.Execute:
-	case policy.Edit:
+	switch {
+	case b.Writes == tool.ReportedWrites:
+		return d.BeginRecordedStep(ctx, d.recorder, call.ID)
+	case b.Writes == tool.UnreportedWrites, b.Policy.Effect == policy.Execute:
+	case b.Policy.Effect == policy.Edit:
 		paths = d.targets(b)
 	default:
 		return nil

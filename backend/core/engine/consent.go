@@ -29,6 +29,7 @@ func (e *Engine) RevokeNoSandbox() error {
 	if err := e.parts.Permissions.DeleteConsent(); err != nil || !e.parts.Permissions.NeedsConsent() {
 		return err
 	}
+	e.parts.Permissions.Enforce() // for the servers that were to be confined
 	errs := []error{e.parts.Sandboxes.EndOperatorTerminals()}
 	for _, runID := range e.parts.Sandboxes.RunIDs() {
 		if e.holds(runID) {

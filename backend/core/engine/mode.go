@@ -40,6 +40,9 @@ func (e *Engine) SetMode(ctx context.Context, taskID string, mode policy.Mode) (
 	if err != nil {
 		return task, err
 	}
+	if change.TogglesPlanMode {
+		e.parts.Permissions.Enforce() // a confined MCP server must stop writing too
+	}
 	e.takeUpModeChange(change, task.Priority)
 	return e.store.Task(ctx, taskID)
 }

@@ -7,6 +7,7 @@ type MCPServer struct {
 	Args           []string          `json:"args,omitempty"`
 	Dir            string            `json:"cwd,omitempty" doc:"Where the command starts; the home folder if absent."`
 	Env            map[string]string `json:"env,omitempty" doc:"A value is $VAR, enc:<base64> or plain text. All but $VAR read back as [redacted]."`
+	Confined       bool              `json:"confined,omitempty" doc:"Run the command in a sandbox that has the task's view, grants and limits."`
 	URL            string            `json:"url,omitempty"`
 	Headers        map[string]string `json:"headers,omitempty" doc:"Its values are like those of env."`
 	ApprovalPolicy string            `json:"approval_policy,omitempty" doc:"auto (the default), require_approval or block."`
@@ -24,8 +25,9 @@ type MCPCall struct {
 
 // MCPTarget is the tool that a call would reach.
 type MCPTarget struct {
-	Server  string `json:"server"`
-	Tool    string `json:"tool"`
-	Address string `json:"address" doc:"The server's command line or URL, as it was configured."`
-	Digest  string `json:"digest" doc:"Of the server's configuration and the tool's definition. The call runs only if neither has changed."`
+	Server   string `json:"server"`
+	Tool     string `json:"tool"`
+	Address  string `json:"address" doc:"The server's command line or URL, as it was configured."`
+	Confined bool   `json:"confined,omitempty" doc:"The server runs in a sandbox."`
+	Digest   string `json:"digest" doc:"Of the server's configuration and the tool's definition. The call runs only if neither has changed."`
 }

@@ -55,6 +55,9 @@ func withReport(result Result, env *Env, report sandbox.Report) Result {
 	return result
 }
 
+// WithReport is withReport for a tool of another package.
+func (r Result) WithReport(env *Env, report sandbox.Report) Result { return withReport(r, env, report) }
+
 const maxTargetBytes = 1024
 
 func refusedURL(env *Env, box *sandbox.Box) Result {

@@ -49,10 +49,21 @@ type Call struct {
 	// Exposes, if set, reports whether a command that looks read-only
 	// could print a secret or run a program in this workspace.
 	Exposes func(context.Context, *workspace.Root) bool
+	// Writes is for a call that goes to a program in a sandbox of its own. It gets a checkpoint, as a command does.
+	Writes Writes
 	// Run is nil if the call has deferred work instead.
 	Run func(context.Context, *Env) Result
 	DeferredWork
 }
+
+// Writes says whether another sandbox than the run's may write to the workspace, and how that is found out.
+type Writes int
+
+// The zero value is no such sandbox.
+const (
+	ReportedWrites   Writes = iota + 1 // it tells the task's recorder
+	UnreportedWrites                   // snapshots must be compared
+)
 
 // DeferredWork is work for the user or for subagents. The loop handles it, since it may outlast the attempt.
 type DeferredWork struct {

@@ -13,6 +13,7 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 	protocol "github.com/mark3labs/mcp-go/mcp"
 
+	"hecate/backend/core/sandboxes"
 	"hecate/backend/platform/bound"
 	"hecate/backend/sandbox"
 )
@@ -35,7 +36,8 @@ type connection struct {
 	endpoint
 	client *client.Client
 	hello  protocol.InitializeResult
-	child  *sandbox.Child // nil over HTTP
+	child  *sandbox.Child       // nil over HTTP
+	box    *sandboxes.ServerBox // nil unless it is confined
 	log    bound.Tail
 	root   root
 
@@ -100,7 +102,7 @@ func (s *Servers) dial(life context.Context, e endpoint) (*connection, error) {
 	var wire transport.Interface
 	var err error
 	if e.Command != "" {
-		wire, err = c.spawn(ctx)
+		wire, err = c.spawn(ctx, s.sandboxes)
 	} else {
 		wire, err = s.httpTransport(e)
 	}
@@ -114,6 +116,9 @@ func (s *Servers) dial(life context.Context, e endpoint) (*connection, error) {
 		if c.child != nil {
 			c.child.Close()
 		}
+		if c.box != nil {
+			_ = c.box.Close() // its processes have gone with the child
+		}
 	})
 	if err = c.client.Start(life); err == nil {
 		err = c.initialize(ctx, s.version)
@@ -124,13 +129,12 @@ func (s *Servers) dial(life context.Context, e endpoint) (*connection, error) {
 	if err == nil {
 		return c, nil
 	}
-	b := c.diagnose(ctx, err)
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		b.stalled, b.reason = true, fmt.Sprintf("It did not answer within %s.", e.timeout)
-		b.remedy = "If it is still installing, raise its time limit. Otherwise check that this is an MCP server."
+		err = &serverError{stalled: true, reason: fmt.Sprintf("It did not answer within %s.", e.timeout),
+			remedy: "If it is still installing, raise its time limit. Otherwise check that this is an MCP server."}
 	}
-	c.close()
-	return nil, b
+	defer c.close()
+	return nil, c.diagnose(ctx, err)
 }
 
 // initialize tries the handshake before the protocol that has none, since some older
@@ -168,7 +172,8 @@ func (c *connection) diagnose(ctx context.Context, err error) *serverError {
 		return &b
 	}
 	if _, lost := errors.AsType[*transport.Error](err); lost && ctx.Err() == nil {
-		c.close()
+		c.child.Close()
+		defer c.close() // only an open sandbox can say what it refused
 		b.reason, b.remedy = fmt.Sprintf("It exited with code %d.", c.child.Code()), "Check its command and variables."
 		if c.child.Code() == codeNotFound {
 			b = *c.notFound()
@@ -177,6 +182,9 @@ func (c *connection) diagnose(ctx context.Context, err error) *serverError {
 		}
 	}
 	b.stderr = lastLines(c.log.String(), c.hide)
+	if c.box != nil {
+		c.blameSandbox(&b)
+	}
 	return &b
 }
 

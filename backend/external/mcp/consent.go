@@ -22,10 +22,20 @@ type FileVersion struct {
 	Digest string `json:"sha256"`
 }
 
+// ConsentTerms are what the user allows.
+type ConsentTerms struct {
+	FileVersion
+	Unconfined []string `json:"unconfined,omitempty" doc:"The programs, by name, that run outside the sandbox. The file itself has no say in that."`
+}
+
 // ServerConsent lets the servers of a file start, for as long as it has that content.
 type ServerConsent struct {
 	ID string `json:"id"`
-	FileVersion
+	ConsentTerms
+}
+
+func (c ServerConsent) confines(server run.MCPServer) bool {
+	return server.Command != "" && !slices.Contains(c.Unconfined, server.Name)
 }
 
 // RepositoryFile is a repository's own list of servers.
@@ -88,7 +98,8 @@ func (s *Servers) RepositoryFiles(typed string) ([]RepositoryFile, error) {
 func (s *Servers) Consents() []ServerConsent { return s.consents.List() }
 
 // Consent lets the tasks and chats in a folder use the servers of the version of a file that the user saw.
-func (s *Servers) Consent(seen FileVersion) (ServerConsent, error) {
+// It replaces the terms of an earlier consent to that file.
+func (s *Servers) Consent(seen ConsentTerms) (ServerConsent, error) {
 	s.editing.Lock()
 	defer s.editing.Unlock()
 	files, err := s.RepositoryFiles(seen.Folder)
@@ -102,11 +113,23 @@ func (s *Servers) Consent(seen FileVersion) (ServerConsent, error) {
 		return ServerConsent{}, fault.New(fault.Conflict, "%.60s is not as it was when you saw it.", seen.File).
 			Try("Review it again.")
 	}
+	for _, name := range seen.Unconfined {
+		if !slices.ContainsFunc(
+			files[i].Servers,
+			func(f FoundServer) bool { return f.Name == name && f.Command != "" },
+		) {
+			return ServerConsent{}, invalid("%s has no program named %.70q.", seen.File, name)
+		}
+	}
 	consent, found := s.consentTo(files[i].Folder, seen.File)
-	consent.FileVersion = files[i].FileVersion
+	consent.ConsentTerms = ConsentTerms{
+		files[i].FileVersion,
+		slices.Compact(slices.Sorted(slices.Values(seen.Unconfined))),
+	}
 	if !found {
 		consent.ID = run.NewID("consent")
 	}
+	defer s.pool.retire(func(e endpoint) bool { return e.consentID == consent.ID })
 	return consent, s.consents.Put(consent.ID, consent)
 }
 
@@ -116,7 +139,8 @@ func (s *Servers) RevokeConsent(id string) error {
 	return s.consents.Revoke(id)
 }
 
-// consented gives the servers of a folder's own files. They start in that folder, and ask before each call.
+// consented gives the servers of a folder's own files. They start in that folder, ask before each call, and are
+// confined unless the consent says otherwise.
 func (s *Servers) consented(folder string) (sources []source, notices []string) {
 	for _, name := range repositoryFiles {
 		consent, given := s.consentTo(folder, name)
@@ -140,6 +164,7 @@ func (s *Servers) consented(folder string) (sources []source, notices []string) 
 				!strings.HasPrefix(server.Dir, "~") {
 				server.Dir = filepath.Join(folder, server.Dir)
 			}
+			server.Confined = consent.confines(server.MCPServer)
 			sources = append(sources, source{MCPServer: server.MCPServer, consentID: consent.ID})
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"hecate/backend/core/run"
+	"hecate/backend/core/sandboxes"
 	"hecate/backend/platform/fault"
 	"hecate/backend/sandbox"
 )
@@ -28,7 +29,8 @@ type endpoint struct {
 	source
 	*masker
 	timeout   time.Duration
-	workspace string // the server's root
+	workspace string            // the server's root
+	sandbox   *sandboxes.Server // nil unless it is confined
 }
 
 // placeholder matches ${NAME}, ${NAME:-default}, ${env:NAME} and ${input:name}, as other clients write them.
@@ -130,9 +132,9 @@ func (s *Servers) resolveEndpoint(ctx context.Context, from source, workspace st
 	return e, nil
 }
 
-// key is the same for endpoints that differ at most in their workspace.
+// key is the same for endpoints that differ at most in their workspace, and are not confined to it.
 func (e endpoint) key() string {
-	return digest(e.savedID, e.Command, e.Args, e.Dir, e.environ(), e.URL, e.Headers)
+	return digest(e.savedID, e.Command, e.Args, e.Dir, e.environ(), e.URL, e.Headers, e.sandboxKey())
 }
 
 func (e endpoint) environ() (env []string) {
@@ -194,6 +196,13 @@ func (s *Servers) Resolve(
 			notices = append(
 				notices,
 				"The MCP server "+from.Name+" has tools that are turned off, so it is not handed to an external agent.",
+			)
+			continue
+		}
+		if from.Confined {
+			notices = append(
+				notices,
+				"The MCP server "+from.Name+" must run in a sandbox, so it is not handed to an agent that would start it.",
 			)
 			continue
 		}

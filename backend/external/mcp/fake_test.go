@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -68,6 +69,17 @@ func (f fake) answer(m message) string {
 			text = strings.Join(os.Environ(), "\n") + "\ncwd=" + test.Must(os.Getwd())
 		case "pid":
 			text = strconv.Itoa(os.Getpid())
+		case "sh":
+			var given struct{ Script string }
+			_ = json.Unmarshal(m.Params.Arguments, &given)
+			out, err := exec.Command("sh", "-c", given.Script).CombinedOutput()
+			f.Results = map[string]string{
+				"sh": fmt.Sprintf(
+					`{"content":[{"type":"text","text":%s}],"isError":%t}`,
+					quoted(string(out)),
+					err != nil,
+				),
+			}
 		case "crash":
 			fmt.Fprintln(os.Stderr, "panic: out of cheese")
 			syscall.Exit(3)

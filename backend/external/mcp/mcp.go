@@ -2,8 +2,9 @@
 //
 // A server starts only when a run or the user needs it, and never on a
 // repository's word alone. Its secrets stay in the key store. One that is
-// broken costs a run its tools and a notice, and nothing else. A server is the
-// user's own program or service: nothing here confines it.
+// broken costs a run its tools and a notice, and nothing else. A program runs
+// with the user's rights, unless it is confined: then it gets a sandbox like its
+// task's, and never falls back to running without. A repository's is confined by default.
 package mcp
 
 import (

@@ -146,7 +146,7 @@ func (p *pool) retire(chosen func(endpoint) bool) {
 	}
 }
 
-// open gives a held slot a connection, starting the server again if it has died or,
+// open gives a held slot a connection, starting the server again if it has died, if its sandbox is out of date or,
 // with ping, if it does not answer. That goes on if the caller stops waiting, so
 // that an install is not cut short. It also says why the last start stalled, if it did.
 func (p *pool) open(s *slot, ping bool) (o *connectAttempt, stall error) {
@@ -158,7 +158,8 @@ func (p *pool) open(s *slot, ping bool) (o *connectAttempt, stall error) {
 	o = &connectAttempt{done: make(chan struct{})}
 	c, e, life := s.conn, s.endpoint, p.background.life
 	started := p.background.start(func() {
-		if c != nil && (c.gone() || (ping && c.calls.Load() == 0 && c.ping(life) != nil)) {
+		if c != nil &&
+			(c.gone() || (c.box != nil && !c.box.Update(life)) || (ping && c.calls.Load() == 0 && c.ping(life) != nil)) {
 			c.close()
 			c = nil
 		}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -61,7 +62,7 @@ func (s *Servers) Relay(
 	leases := make([]lease, len(sources))
 	var starting sync.WaitGroup
 	for i, from := range sources {
-		starting.Go(func() { leases[i] = s.lease(ctx, from, workspace, false) })
+		starting.Go(func() { leases[i] = s.lease(ctx, from, task, workspace, false) })
 	}
 	starting.Wait()
 
@@ -74,13 +75,14 @@ func (s *Servers) Relay(
 			continue
 		}
 		handler, leftOut := r.offer(l)
-		servers, notices = append(servers, Relayed{l.Name, handler}), append(notices, leftOut...)
+		servers, notices = append(servers, Relayed{l.Name, handler}), slices.Concat(notices, l.notices(), leftOut)
 	}
 	return servers, notices, sync.OnceFunc(func() {
 		end()
 		for _, l := range leases {
 			s.releaseLease(l)
 		}
+		s.retireConfined(task)
 	})
 }
 
@@ -177,10 +179,22 @@ func (r *relay) call(ctx context.Context, to *remote, given json.RawMessage) *pr
 	c, reply, failure := to.call(ctx, &approved, arguments)
 	secrets.Invalidate() // the call may have written a secret itself
 	secrets.Refresh()
-	if reply == nil {
-		return protocol.NewToolResultError(secrets.MaskClipped(failure.Text))
+	result := protocol.NewToolResultError(secrets.MaskClipped(failure.Text))
+	if reply != nil {
+		result = resultForAgent(reply, c.masker, secrets)
 	}
-	return resultForAgent(reply, c.masker, secrets)
+	if reply != nil && result.IsError {
+		failure = readResult(reply, c.masker)
+	}
+	report := c.review(failure.Text)
+	refused, grants := describeRefusals(report.Refusals)
+	if len(grants) > 0 {
+		refused = append(refused, "Only the user can allow that:")
+	}
+	if notes := slices.Concat(refused, grants, report.Notices); len(notes) > 0 {
+		result.Content = append(result.Content, protocol.NewTextContent(secrets.Mask(strings.Join(notes, " "))))
+	}
+	return result
 }
 
 // currentTarget is the tool as its server last listed it, which may be long after it was offered.

@@ -32,9 +32,14 @@ type agent struct {
 	t *testing.T
 }
 
-// relay ends the set-up's context at once, as a chat's first turn does in time.
+// relay is for a chat that has no task yet.
 func (r *rig) relay(ask permit, servers ...run.MCPServer) (agents map[string]agent, notices string, release func()) {
 	task := run.Task{Spec: run.Spec{WorkingDirectory: r.bed.Folder, MCPServers: test.Must(r.Seal(servers))}}
+	return r.relayFor(task, ask)
+}
+
+// relayFor ends the set-up's context at once, as a chat's first turn does in time.
+func (r *rig) relayFor(task run.Task, ask permit) (agents map[string]agent, notices string, release func()) {
 	setUp, cancel := context.WithCancel(r.t.Context())
 	relayed, all, release := r.Relay(setUp, task, r.bed.Folder, ask)
 	cancel()

@@ -48,6 +48,12 @@ func (r *rig) edit(saved mcp.SavedServer, keepCredentials bool) (mcp.SavedServer
 	return r.Save(r.t.Context(), saved.ID, edit)
 }
 
+// consent allows the folder's file as it is now.
+func (r *rig) consent(unconfined ...string) mcp.ServerConsent {
+	file := test.Must(r.RepositoryFiles(r.bed.Folder))[0]
+	return test.Must(r.Consent(mcp.ConsentTerms{FileVersion: file.FileVersion, Unconfined: unconfined}))
+}
+
 func (r *rig) task(servers ...run.MCPServer) run.Task {
 	return test.Must(r.bed.Engine.CreateTask(run.Spec{Prompt: "Do the work.", Provider: "mock", Model: "coder",
 		WorkingDirectory: r.bed.Folder, WorkspaceMode: run.InPlace, MCPServers: servers}))
@@ -101,7 +107,8 @@ func (k kit) call(name, arguments string) tool.Result {
 	if i < 0 {
 		k.t.Fatalf("no %s among %v; %s", name, k.names(), k.notices())
 	}
-	return test.Must(k.Tools[i].Bind(json.RawMessage(arguments))).Run(k.t.Context(), &tool.Env{})
+	return test.Must(k.Tools[i].Bind(json.RawMessage(arguments))).
+		Run(k.t.Context(), &tool.Env{Record: func(run.Fact) {}})
 }
 
 func offered(request mock.Request) (names []string) {

@@ -88,7 +88,7 @@ func (s *Servers) Probe(ctx context.Context, entry run.MCPServer) (ServerProbe, 
 	if saved, found := s.find(entry.Name); found && namesSavedServer(entry) {
 		from = saved.pickedBy(entry)
 	}
-	e, err := s.resolveEndpoint(ctx, from, "")
+	e, err := s.endpointFor(ctx, from, trialTask, "")
 	if err != nil {
 		return ServerProbe{}, e.explain(err).fault(entry.Name)
 	}
@@ -110,6 +110,7 @@ func (saved SavedServer) pickedBy(entry run.MCPServer) source {
 	stricter := func(a, b string) string { return order[max(slices.Index(order, a), slices.Index(order, b), 0)] }
 	from := saved.source()
 	from.ApprovalPolicy = stricter(saved.ApprovalPolicy, entry.ApprovalPolicy)
+	from.Confined = saved.Confined || (entry.Confined && saved.Command != "")
 	from.TimeoutMS = cmp.Or(entry.TimeoutMS, saved.TimeoutMS)
 	from.ToolPolicies = map[string]string{}
 	for _, overrides := range []map[string]string{saved.ToolPolicies, entry.ToolPolicies} {
@@ -162,6 +163,7 @@ func (settings ServerSettings) connectionKey() string {
 		settings.Args,
 		settings.Dir,
 		settings.Env,
+		settings.Confined,
 		settings.URL,
 		settings.Headers,
 		settings.SecretsID,
@@ -262,7 +264,7 @@ func (s *Servers) Test(ctx context.Context, id string) (SavedServer, error) {
 		return saved, err
 	}
 	s.disconnect(id)
-	s.releaseLease(s.lease(ctx, saved.source(), "", true))
+	s.releaseLease(s.lease(ctx, saved.source(), trialTask, "", true))
 	return s.Get(id)
 }
 

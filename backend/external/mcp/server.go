@@ -110,6 +110,8 @@ func check(server run.MCPServer) error {
 		return wrong("has headers, which go with a url; a command takes env")
 	case server.URL != "" && len(server.Args)+len(server.Env)+len(server.Dir) > 0:
 		return wrong("has args, env or cwd, which go with a command; a url takes headers")
+	case server.URL != "" && server.Confined:
+		return wrong("has a url, and only a command can be confined")
 	case server.URL != "" && !placeholder.MatchString(server.URL) && urlProblem(server.URL) != "":
 		return wrong(urlProblem(server.URL))
 	case strings.ContainsRune(server.Command+server.Dir+strings.Join(server.Args, ""), 0):

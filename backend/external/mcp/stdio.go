@@ -11,6 +11,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/client/transport"
 
+	"hecate/backend/core/sandboxes"
 	"hecate/backend/platform/bound"
 	"hecate/backend/sandbox"
 )
@@ -26,29 +27,19 @@ const (
 var surroundings = []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
 	"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "DOCKER_HOST", "SHELL"}
 
-func (c *connection) spawn(ctx context.Context) (wire transport.Interface, err error) {
+func (c *connection) spawn(ctx context.Context, boxes *sandboxes.Sandboxes) (wire transport.Interface, err error) {
 	if info, err := os.Stat(c.Dir); c.Dir != "" && (err != nil || !info.IsDir()) {
 		return nil, &serverError{
 			reason: "The folder that it starts in, " + c.hide(c.Dir) + ", does not exist.",
 			remedy: "Correct its cwd.",
 		}
 	}
-	var env []string
-	for _, name := range surroundings {
-		if value, set := sandbox.Variable(ctx, name); set {
-			env = append(env, name+"="+value)
-		}
+	if c.Confined {
+		err = c.spawnConfined(ctx, boxes)
+	} else {
+		err = c.spawnUnconfined(ctx)
 	}
-	c.child, err = sandbox.Spawn(
-		ctx,
-		append([]string{c.Command}, c.Args...),
-		c.Dir,
-		append(env, c.environ()...),
-		&c.log,
-	)
-	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return nil, c.notFound()
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	output := bound.NewLines(c.child.Stdout, maxMessageBytes).Reader(func([]byte, error) error {
@@ -58,6 +49,21 @@ func (c *connection) spawn(ctx context.Context) (wire transport.Interface, err e
 	pipes := transport.NewIO(output, stdinWriter{c.child}, nil)
 	transport.WithCommandLogger(slog.New(slog.DiscardHandler))(pipes)
 	return recorder{pipes}, nil
+}
+
+func (c *connection) spawnUnconfined(ctx context.Context) (err error) {
+	var env []string
+	for _, name := range surroundings {
+		if value, set := sandbox.Variable(ctx, name); set {
+			env = append(env, name+"="+value)
+		}
+	}
+	argv := append([]string{c.Command}, c.Args...)
+	c.child, err = sandbox.Spawn(ctx, argv, c.Dir, append(env, c.environ()...), &c.log)
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		return c.notFound()
+	}
+	return err
 }
 
 func (c *connection) notFound() *serverError {

@@ -44,13 +44,17 @@ func (s *Servers) Tools(ctx context.Context, task run.Task, r run.Run, state *ru
 	for i, from := range sources {
 		starting.Go(func() {
 			defer time.AfterFunc(patience, func() { s.noteWaiting(r.ID, from.Name) }).Stop()
-			leases[i] = s.lease(ctx, from, state.Workspace, false)
+			leases[i] = s.lease(ctx, from, task, state.Workspace, false)
 		})
 	}
 	starting.Wait()
 	kit := tool.Set{Notices: notices, Close: func() {
 		for _, l := range leases {
 			s.releaseLease(l)
+		}
+		// Confined servers last through an approval, as the run's own sandbox does, and end when that does.
+		if !task.Traits().KeepsSandbox && (ctx.Err() != nil || s.hasEnded(ctx, r)) {
+			s.retireConfined(task)
 		}
 	}}
 	if err := ctx.Err(); err != nil {
@@ -64,6 +68,7 @@ func (s *Servers) Tools(ctx context.Context, task run.Task, r run.Run, state *ru
 			kit.Notices = append(kit.Notices, l.down.notice(l.Name))
 			continue
 		}
+		kit.Notices = append(kit.Notices, l.notices()...)
 		for _, d := range *l.conn.tools.Load() {
 			name := alias(l.Name, d.name)
 			if taken[name] {
@@ -78,6 +83,11 @@ func (s *Servers) Tools(ctx context.Context, task run.Task, r run.Run, state *ru
 	}
 	kit.Tools = catalog(remotes, state, s.limits.ToolTokens)
 	return kit, nil
+}
+
+func (s *Servers) hasEnded(ctx context.Context, r run.Run) bool {
+	now, err := s.db.Run(ctx, r.ID)
+	return err == nil && now.Status.Ended()
 }
 
 func (d definition) leftOut(server string) string {
@@ -104,9 +114,9 @@ func (s *Servers) noteWaiting(runID, server string) {
 
 // lease connects to a server. Unless it is patient, it does not wait again for one
 // whose last start stalled: that one is tried in the background, for a later attempt.
-func (s *Servers) lease(ctx context.Context, from source, workspace string, patient bool) lease {
+func (s *Servers) lease(ctx context.Context, from source, task run.Task, workspace string, patient bool) lease {
 	l := lease{source: from}
-	e, err := s.resolveEndpoint(ctx, from, workspace)
+	e, err := s.endpointFor(ctx, from, task, workspace)
 	if err == nil {
 		l.slot = s.pool.hold(e)
 		var o *connectAttempt
@@ -145,7 +155,12 @@ func (r *remote) currentPolicy() string {
 	from := r.server.source
 	if saved, found := r.servers.saved.Get(from.savedID); found {
 		from = saved.pickedBy(from.MCPServer)
-	} else if _, consented := r.servers.consents.Get(from.consentID); !consented && from.savedID+from.consentID != "" {
+	} else if consent, given := r.servers.consents.Get(from.consentID); given {
+		from.Confined = consent.confines(from.MCPServer)
+	} else if from.savedID+from.consentID != "" {
+		return Block
+	}
+	if from.Confined && !r.server.Confined { // its process has the rights that the user has just taken from it
 		return Block
 	}
 	return policyOf(from.MCPServer, r.name)
@@ -173,10 +188,11 @@ func (r *remote) target(d definition) run.MCPTarget {
 	server := r.server.MCPServer
 	server.ApprovalPolicy, server.ToolPolicies, server.TimeoutMS = "", nil, 0
 	return run.MCPTarget{
-		Server:  server.Name,
-		Tool:    d.name,
-		Address: address(server),
-		Digest:  digest(server, d.name, d.description, d.schema),
+		Server:   server.Name,
+		Tool:     d.name,
+		Address:  address(server),
+		Confined: r.server.confined(),
+		Digest:   digest(server, d.name, d.description, d.schema),
 	}
 }
 
@@ -190,7 +206,15 @@ func (r *remote) bind(arguments json.RawMessage) (tool.Call, error) {
 		theirs[cmp.Or(r.renamed[name], name)] = value
 	}
 	sent, _ := json.Marshal(theirs) // it was just decoded
+	var writes tool.Writes
+	if box := r.server.conn.box; box != nil && !box.ReadOnly() {
+		writes = tool.UnreportedWrites
+		if box.ReportsWrites {
+			writes = tool.ReportedWrites
+		}
+	}
 	return tool.Call{
+		Writes:   writes,
 		Policy:   policy.Call{Effect: policy.ActOutside, ToolVerdict: r.verdict()},
 		Caption:  run.Caption{Verb: run.VerbCall, Subject: r.server.Name + ": " + run.Clip(r.name, 80)},
 		Summary:  fmt.Sprintf("%s with %d bytes of arguments", alias(r.server.Name, r.name), len(sent)),
@@ -213,7 +237,7 @@ func failed(outcome run.Outcome, kind, summary, text string) tool.Result {
 	}
 }
 
-const blockedText = "Not run: the user has blocked this tool, or removed its server."
+const blockedText = "Not run: the user has blocked this tool, or removed its server or put it in a sandbox since it started."
 
 var errChanged = errors.New("the tool has changed")
 
@@ -226,11 +250,15 @@ func (r *remote) run(ctx context.Context, env *tool.Env, arguments json.RawMessa
 			approved = env.Approved.MCP
 		}
 	}
-	c, reply, failure := r.call(ctx, approved, arguments)
-	if reply == nil {
-		return failure
+	c, reply, result := r.call(ctx, approved, arguments)
+	if reply != nil {
+		result = readResult(reply, c.masker)
 	}
-	return readResult(reply, c.masker)
+	var complaint string // another result may quote a file, and says nothing of the sandbox
+	if result.Outcome != run.Succeeded {
+		complaint = result.Text
+	}
+	return result.WithReport(env, c.review(complaint))
 }
 
 // call gives the server's result, or else says why there is none.

@@ -1065,7 +1065,7 @@ export interface paths {
         /** List the repository files whose servers may start */
         get: operations["listMCPConsents"];
         put?: never;
-        /** Let a file's servers start while it has this content */
+        /** Let a file's servers start while it has this content, and say which run outside the sandbox */
         post: operations["giveMCPConsent"];
         delete?: never;
         options?: never;
@@ -4716,6 +4716,13 @@ export interface components {
             /** @description The variable that gives it, so that it cannot be revoked here. */
             locked_by?: string;
         };
+        ConsentTerms: {
+            file: string;
+            folder: string;
+            sha256: string;
+            /** @description The programs, by name, that run outside the sandbox. The file itself has no say in that. */
+            unconfined?: string[];
+        };
         Contestant: {
             agent_id?: string;
             /** @description Once it has ended. A list of races leaves this out. */
@@ -5540,11 +5547,6 @@ export interface components {
             /** @description The whole of a text file, or a link's target. */
             text?: string;
         };
-        FileVersion: {
-            file: string;
-            folder: string;
-            sha256: string;
-        };
         FolderChoices: {
             /** @description Files and folders, relative to the folder, that come along even if they are ignored or look secret. */
             copy_paths?: string[];
@@ -5631,6 +5633,8 @@ export interface components {
             approval_policy?: string;
             args?: string[];
             command?: string;
+            /** @description Run the command in a sandbox that has the task's view, grants and limits. */
+            confined?: boolean;
             /** @description Where the command starts; the home folder if absent. */
             cwd?: string;
             /** @description A value is $VAR, enc:<base64> or plain text. All but $VAR read back as [redacted]. */
@@ -5897,6 +5901,8 @@ export interface components {
             approval_policy?: string;
             args?: string[];
             command?: string;
+            /** @description Run the command in a sandbox that has the task's view, grants and limits. */
+            confined?: boolean;
             /** @description Where the command starts; the home folder if absent. */
             cwd?: string;
             /** @description A value is $VAR, enc:<base64> or plain text. All but $VAR read back as [redacted]. */
@@ -5925,6 +5931,8 @@ export interface components {
         MCPTarget: {
             /** @description The server's command line or URL, as it was configured. */
             address: string;
+            /** @description The server runs in a sandbox. */
+            confined?: boolean;
             /** @description Of the server's configuration and the tool's definition. The call runs only if neither has changed. */
             digest: string;
             server: string;
@@ -7220,6 +7228,8 @@ export interface components {
             approval_policy?: string;
             args?: string[];
             command?: string;
+            /** @description Run the command in a sandbox that has the task's view, grants and limits. */
+            confined?: boolean;
             /** @description Where the command starts; the home folder if absent. */
             cwd?: string;
             /** @description A value is $VAR, enc:<base64> or plain text. All but $VAR read back as [redacted]. */
@@ -7326,6 +7336,8 @@ export interface components {
             folder: string;
             id: string;
             sha256: string;
+            /** @description The programs, by name, that run outside the sandbox. The file itself has no say in that. */
+            unconfined?: string[];
         };
         ServerEdit: {
             /** @description Every task and chat gets it. Otherwise only those that name it. */
@@ -7334,6 +7346,8 @@ export interface components {
             approval_policy?: string;
             args?: string[];
             command?: string;
+            /** @description Run the command in a sandbox that has the task's view, grants and limits. */
+            confined?: boolean;
             /** @description Where the command starts; the home folder if absent. */
             cwd?: string;
             /** @description A value is $VAR, enc:<base64> or plain text. All but $VAR read back as [redacted]. */
@@ -7387,6 +7401,8 @@ export interface components {
             approval_policy?: string;
             args?: string[];
             command?: string;
+            /** @description Run the command in a sandbox that has the task's view, grants and limits. */
+            confined?: boolean;
             /** @description Where the command starts; the home folder if absent. */
             cwd?: string;
             /** @description A value is $VAR, enc:<base64> or plain text. All but $VAR read back as [redacted]. */
@@ -11410,7 +11426,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["FileVersion"];
+                "application/json": components["schemas"]["ConsentTerms"];
             };
         };
         responses: {
@@ -11572,6 +11588,8 @@ export interface operations {
                     approval_policy?: string;
                     args?: string[];
                     command?: string;
+                    /** @description Run the command in a sandbox that has the task's view, grants and limits. */
+                    confined?: boolean;
                     /** @description Where the command starts; the home folder if absent. */
                     cwd?: string;
                     /** @description A value is $VAR, enc:<base64> or plain text. All but $VAR read back as [redacted]. */
