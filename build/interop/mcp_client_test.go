@@ -5,14 +5,17 @@ package interop
 import (
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"hecate/backend/api/client"
 	"hecate/backend/core/run"
 	"hecate/backend/external/mcp"
+	"hecate/backend/platform/fault"
 	"hecate/backend/testkit/mock"
 	"hecate/backend/testkit/test"
 	"hecate/build/served"
@@ -56,8 +59,9 @@ func TestMCPClientCallsServerEverything(t *testing.T) {
 	served.Await(t, "server-everything to listen", func() bool { return listens(address) })
 
 	for name, server := range map[string]run.MCPServer{
-		"stdio": {Command: "mcp-server-everything", Args: []string{"stdio"}},
-		"http":  {URL: "http://" + address + "/mcp"},
+		"stdio":    {Command: "mcp-server-everything", Args: []string{"stdio"}},
+		"confined": {Command: "mcp-server-everything", Args: []string{"stdio"}, Confined: true},
+		"http":     {URL: "http://" + address + "/mcp"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			model := mock.New(t, mock.Script(
@@ -102,4 +106,42 @@ func TestMCPClientWritesThroughServerFilesystem(t *testing.T) {
 	if told := model.Latest().Last(); asked != 1 || string(written) != "written by MCP" || told != "written by MCP" {
 		t.Errorf("it asked %d times, wrote %q and read %q", asked, written, told)
 	}
+}
+
+func TestMCPClientConfinesServerFilesystem(t *testing.T) {
+	folder, private := t.TempDir(), t.TempDir()
+	note, diary := filepath.Join(folder, "note.txt"), filepath.Join(private, "diary.txt")
+	test.OK(t, os.WriteFile(diary, []byte("decoy"), 0o600))
+	model := mock.New(t, mock.Script(
+		mock.Calls(
+			mock.Call{Name: "mcp__fs__write_file", Arguments: fmt.Sprintf(`{"path":%q,"content":"inside"}`, note)},
+		),
+		mock.Calls(mock.Call{Name: "mcp__fs__read_text_file", Arguments: fmt.Sprintf(`{"path":%q}`, diary)}),
+	))
+	h := startHecate(t, model.Env()...)
+	server := run.MCPServer{
+		Name:     "fs",
+		Command:  "mcp-server-filesystem",
+		Args:     []string{folder, private},
+		Confined: true,
+	}
+	mcpTask(t, h, folder, server)
+	test.Equal(t, "written", string(test.Must(os.ReadFile(note))), "inside")
+	test.Lacks(t, model.Latest().Last(), "decoy")
+
+	server.Args = []string{private}
+	_, err := client.Call[mcp.ServerProbe](t.Context(), h.Client, http.MethodPost, "/mcp/probe", server)
+	test.Has(t, fault.Of(err).Message, "The sandbox refused it the path "+private)
+}
+
+func TestMCPClientSaysThatNpxMayNotInstallAConfinedServer(t *testing.T) {
+	h := startHecate(t, append(mock.New(t, mock.Script()).Env(), "npm_config_registry=https://npm.invalid/")...)
+	server := run.MCPServer{Name: "memory", Command: "npx", Args: []string{"-y", "@modelcontextprotocol/server-memory"},
+		Confined: true}
+	id := served.Post[mcp.SavedServer](t, h.Client, "/mcp/servers", mcp.ServerSettings{MCPServer: server}).ID
+	mcpTask(t, h, t.TempDir(), run.MCPServer{Name: "memory"})
+	saved := served.Get[[]mcp.SavedServer](t, h.Client, "/mcp/servers")[0]
+	test.Equal(t, "server", saved.ID, id)
+	test.Has(t, saved.Status.Reason, "The sandbox refused it the package registry npm.invalid")
+	test.Has(t, saved.Status.Remedy, "May install packages")
 }

@@ -1,11 +1,11 @@
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { json } from "node:stream/consumers";
 import { expectAccessible } from "./axe";
-import { expect, test } from "./hecate";
+import { expect, test, withoutSandbox } from "./hecate";
 import { approval, button, conversation, field, clickLink, row } from "./locators";
 
 const server = `
@@ -83,6 +83,105 @@ test("a server is imported, mended, trimmed, picked and called", async ({ page, 
     "mcp__own__add_note",
     "mcp__own__burn",
   ]);
+});
+
+/** A server whose one tool reads a file. */
+const reader = `
+require("node:readline").createInterface(process.stdin).on("line", (line) => {
+  const { id, method, params } = JSON.parse(line);
+  let result = { protocolVersion: "2025-06-18", capabilities: {}, serverInfo: { name: "reader", version: "1" } };
+  if (method === "tools/list") result = { tools: [{ name: "read", inputSchema: { type: "object" } }] };
+  try {
+    if (method === "tools/call") {
+      result = { content: [{ type: "text", text: require("node:fs").readFileSync(params.arguments.path, "utf8") }] };
+    }
+  } catch (error) {
+    result = { content: [{ type: "text", text: error.message }], isError: true };
+  }
+  if (id) console.log(JSON.stringify({ jsonrpc: "2.0", id, result }));
+});`;
+
+test("a repository's server is sandboxed until it is let out, and a saved one once it is put in", async ({
+  page,
+  hecate,
+  model,
+}) => {
+  const diary = join(hecate.home, "papers/diary.txt");
+  mkdirSync(dirname(diary));
+  writeFileSync(diary, "Dear diary");
+  hecate.write("reader.cjs", reader);
+  const program = { command: "node", args: ["reader.cjs"] };
+  hecate.write(".mcp.json", JSON.stringify({ mcpServers: { reader: program, trusted: program } }));
+  await hecate.call("POST", "/mcp/servers", { name: "mine", ...program, cwd: hecate.folder });
+  await hecate.connect();
+  await page.goto(`${hecate.url}/#/new`);
+  await field(page, "Folder").fill(hecate.folder);
+  await button(page, "MCP servers Review").click();
+  await button(page, "Review").click();
+  const switchOf = (name: string) => field(page.getByRole("group", { name }), "Run it in the sandbox");
+  await expect(switchOf("reader")).toBeChecked();
+  await switchOf("trusted").uncheck();
+  await expectAccessible(page);
+  await button(page, "Allow").click();
+  await expect(row(page, ".mcp.json")).toContainText(/reader\s*Sandboxed\s*trusted\s*Your full rights/);
+
+  model.script(
+    { calls: [["mcp__reader__read", { path: diary }]] },
+    { calls: [["mcp__trusted__read", { path: diary }]] },
+    { say: "One of them could." },
+  );
+  await page.goto(await hecate.startTask({ prompt: "Read my diary" }));
+  await expect(approval(page)).toContainText("The MCP server reader does this in the sandbox");
+  await button(page, "Approve").click();
+  await expect(approval(page)).toContainText("The MCP server trusted does this outside the sandbox");
+  expect(model.lastMessage).toContain(`The sandbox refused access to the path "${dirname(diary)}"`);
+  await button(page, "Approve").click();
+  await expect(conversation(page)).toContainText("One of them could.");
+  expect(model.lastMessage).toBe("Dear diary");
+
+  await page.goto(`${hecate.url}/#/settings/mcp`);
+  const mine = row(page, "mine");
+  await expect(mine).toContainText("Your full rights");
+  await button(mine, "More for mine").click();
+  await page.getByRole("menuitem", { name: "Edit" }).click();
+  await field(page, "Run it in the sandbox").check();
+  await button(page, "Save and test").click();
+  await expect(mine).toContainText(/Ready\s*Sandboxed/);
+  await button(row(page, ".mcp.json"), "Options").click();
+  await switchOf("trusted").check();
+  await button(page, "Save").click();
+  await expect(row(page, ".mcp.json")).toContainText(/trusted\s*Sandboxed/);
+});
+
+test("with no sandbox, a server that should have one waits for consent and says so", async ({
+  page,
+  hecate,
+  model,
+}) => {
+  await hecate.kill();
+  await hecate.start({}, withoutSandbox);
+  hecate.write("reader.cjs", reader);
+  const settings = { command: "node", args: ["reader.cjs"], cwd: hecate.folder, confined: true, always_on: true };
+  await hecate.call("POST", "/mcp/servers", { name: "reader", ...settings });
+  await page.goto(`${hecate.url}/#/settings/mcp`);
+  const server = row(page, "reader");
+  await expect(server).toContainText("No sandbox here");
+  await button(server, "Test").click();
+  await expect(server).toContainText("commands without one have not been accepted");
+
+  await hecate.call("PUT", "/sandbox/consent");
+  await button(server, "Test").click();
+  await expect(server).toContainText("Ready");
+  await hecate.connect();
+  model.script({ calls: [["file_write", { path: "notes.txt", content: "Notes" }]] });
+  await page.goto(await hecate.startTask({ prompt: "Write a note" }));
+  await expect(conversation(page)).toContainText("The MCP server reader runs with your full rights");
+
+  const running = () => hecate.call("GET", "/system/mcp/cache");
+  await expect(approval(page)).toContainText("notes.txt");
+  await expect.poll(running).toMatchObject({ entries: 1, idle: 1 });
+  await hecate.call("DELETE", "/sandbox/consent");
+  await expect.poll(running).toMatchObject({ entries: 0 });
 });
 
 /** A server that is its own sign-in service. */

@@ -58,7 +58,9 @@ func (e endpoint) sandboxKey() string {
 
 // retireConfined ends a task's confined servers, once no run is using them.
 func (s *Servers) retireConfined(task run.Task) {
-	s.pool.retire(func(e endpoint) bool { return e.sandbox != nil && e.sandbox.Task.ID == task.ID })
+	s.pool.retire(func(e endpoint) bool {
+		return e.sandbox != nil && e.sandbox.Task.ID == task.ID && e.sandbox.Task.Folder() == task.Folder()
+	})
 }
 
 func (c *connection) spawnConfined(ctx context.Context, boxes *sandboxes.Sandboxes) (err error) {
@@ -70,7 +72,10 @@ func (c *connection) spawnConfined(ctx context.Context, boxes *sandboxes.Sandbox
 			_ = c.box.Close() // nothing has run in it
 		}
 	}
-	if err != nil {
+	if fault.Is(err, fault.Forbidden) && !c.confined() {
+		return &serverError{reason: "There is no sandbox here, and commands without one have not been accepted.",
+			remedy: "Allow them under Settings → Sandbox, and it will run with your full rights."}
+	} else if err != nil {
 		return &serverError{reason: "Its sandbox could not start. " + c.hide(fault.Of(err).Message),
 			remedy: fault.Of(err).Remedy}
 	}

@@ -235,12 +235,15 @@ func TestAServerThatCannotStartConfinedSaysWhatItWasRefused(t *testing.T) {
 			[]string{"exited with code 1", "refused it the path " + data, "Grant the path " + data + " under Settings"}},
 		{run.MCPServer{Command: "sh", Args: []string{"-c", "cat $0/keys.json || ls $0", r.bed.Config.DataDir}},
 			[]string{"it is private"}},
-		{run.MCPServer{Command: "curl", Args: []string{"-sS", "https://registry.npmjs.org/server"}},
-			[]string{"refused it the package registry registry.npmjs.org", "May install packages"}},
+		{run.MCPServer{Command: "curl", Args: []string{"-sS", "https://npm.invalid/server"}},
+			[]string{"refused it the package registry npm.invalid", "May install packages"}},
 		{run.MCPServer{Command: "false"}, []string{"It runs in the sandbox"}},
 	} {
 		c.server.Name, c.server.Confined = "s", true
-		k := r.held(c.server)
+		task := run.Task{Spec: run.Spec{WorkingDirectory: r.bed.Folder, MCPServers: []run.MCPServer{c.server},
+			Environment: []string{"npm_config_registry=https://npm.invalid/"}}}
+		k := kit{test.Must(r.Tools(t.Context(), task, run.Run{}, &run.State{Workspace: r.bed.Folder})), t}
+		k.Close()
 		test.Equal(t, "tools", len(k.Tools), 0)
 		test.Has(t, k.notices(), append(c.says, "take it out of the sandbox")...)
 	}

@@ -265,6 +265,9 @@ func (s *Servers) Test(ctx context.Context, id string) (SavedServer, error) {
 	}
 	s.disconnect(id)
 	s.releaseLease(s.lease(ctx, saved.source(), trialTask, "", true))
+	if saved.Confined { // no task could use the sandbox of a test
+		s.retireConfined(trialTask)
+	}
 	return s.Get(id)
 }
 

@@ -9,6 +9,7 @@ import { Checkbox, Field, Form, Input, Options, SegmentedControl, Select, Textar
 import { ErrorNotice } from "../../ui/base/Notice";
 import { binder } from "../../ui/base/bind";
 import { KeepCredentials } from "../../ui/forms/KeepCredentials";
+import { ConfinementSwitch } from "../../ui/mcp/Confinement";
 import { blank, draftOf, settingsFrom, type Draft, type Pair } from "./draft";
 
 interface Props {
@@ -70,6 +71,7 @@ export function ServerDialog({ server, onSaved, onClose }: Props) {
             <Options of={policies} />
           </Select>
         </Field>
+        {local && <ConfinementSwitch confined={draft.confined} onChange={(confined) => change({ confined })} />}
         <Checkbox
           label="On for every task and chat"
           hint="Otherwise only for those in which you pick it."

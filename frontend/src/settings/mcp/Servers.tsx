@@ -9,6 +9,7 @@ import { Button } from "../../ui/base/Button";
 import { Confirm, Menu } from "../../ui/base/Dialog";
 import { Loaded, Notice, RetryableError } from "../../ui/base/Notice";
 import { Empty, List, Section } from "../../ui/base/Page";
+import { ConfinementBadge } from "../../ui/mcp/Confinement";
 import { Consents } from "../../ui/mcp/Repository";
 import { ServerStatus } from "../../ui/mcp/ServerStatus";
 import { Code } from "../../ui/text/Code";
@@ -25,7 +26,7 @@ export function Servers() {
     <>
       <Section
         title="MCP servers"
-        about="More tools for your agents. A server runs outside the sandbox, with your rights."
+        about="More tools for your agents. Each program can run in the sandbox."
         action={
           <div className="flex gap-2">
             <Button icon={ImportIcon} onClick={() => open("import")}>
@@ -76,6 +77,7 @@ function ServerRow({ server }: { server: Server }) {
           <div className="flex items-center gap-2 font-medium">
             <span className="truncate">{name}</span>
             <ServerStatus server={server} />
+            {server.command && <ConfinementBadge confined={!!server.confined} />}
           </div>
           <p className="truncate font-mono text-xs text-soft" title={addressOf(server)}>
             <VisibleText text={addressOf(server)} />

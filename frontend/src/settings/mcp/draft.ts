@@ -43,6 +43,7 @@ export const draftOf = (server: Api["ServerSettings"]) => ({
   args: (server.args ?? []).join("\n"),
   cwd: server.cwd ?? "",
   env: pairsOf(server.env),
+  confined: !!server.confined,
   url: server.url ?? "",
   headers: pairsOf(server.headers),
   policy: server.approval_policy || "auto",
@@ -82,5 +83,5 @@ export function settingsFrom(draft: Draft, old: Api["ServerSettings"]): Api["Ser
     // A whole command line was pasted into the command's field.
     [command = "", ...args] = command.split(/\s+/);
   }
-  return { ...common, command, args, cwd: draft.cwd, env: valuesOf(draft.env) };
+  return { ...common, command, args, cwd: draft.cwd, env: valuesOf(draft.env), confined: draft.confined };
 }

@@ -7,6 +7,7 @@ import { Button, LinkButton } from "../base/Button";
 import { Dialog } from "../base/Dialog";
 import { Checkbox } from "../base/Field";
 import { Badge, List } from "../base/Page";
+import { ConfinementBadge } from "./Confinement";
 import { FileRow } from "./Repository";
 import { ServerStatus } from "./ServerStatus";
 
@@ -52,7 +53,10 @@ export function ServerPicker({ folder, picked, onChange, variant }: Props) {
                     checked={server.always_on || picked.includes(server.name)}
                     onChange={pick(server.name)}
                   />
-                  <ServerStatus server={server} />
+                  <div className="flex gap-2">
+                    {server.command && <ConfinementBadge confined={!!server.confined} />}
+                    <ServerStatus server={server} />
+                  </div>
                 </li>
               ))}
               {removed.map((name) => (
