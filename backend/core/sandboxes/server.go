@@ -10,10 +10,8 @@ import (
 	"time"
 
 	"hecate/backend/core/permission"
-	"hecate/backend/core/policy"
 	"hecate/backend/core/run"
 	"hecate/backend/files/checkpoint"
-	"hecate/backend/files/git"
 	"hecate/backend/platform/fspath"
 	"hecate/backend/sandbox"
 	"hecate/backend/sandbox/scratch"
@@ -64,11 +62,7 @@ func (s *Sandboxes) OpenForServer(ctx context.Context, server Server) (*ServerBo
 }
 
 func (s *Sandboxes) startServerBox(ctx context.Context, server Server) (*ServerBox, error) {
-	if err := s.permissions.CheckConsent(); err != nil {
-		return nil, err
-	}
-	feedback := new(sandbox.Feedback)
-	access := s.permissions.AccessOf(server.Task).ReportingTo(feedback)
+	access := s.permissions.AccessOf(server.Task)
 	task, workspace := access.Task(), fspath.Real(server.Workspace)
 	state, err := s.useServerState(server.ID)
 	if err == nil && server.Workspace == "" {
@@ -78,21 +72,9 @@ func (s *Sandboxes) startServerBox(ctx context.Context, server Server) (*ServerB
 	if err != nil {
 		return nil, err
 	}
-	posture, secrets := task.Posture(nil, nil), s.TaskSecrets(task, server.Workspace)
-	spec := sandbox.Spec{
-		Workspace: workspace, ReadOnly: !posture.Writable(), Hidden: s.config.Hidden(),
-		StateDir: filepath.Join(state, "sandbox"), Shown: server.Shown, Programs: server.Programs,
-		Proxy: access, OwnPorts: s.config.OwnPorts, Access: access.ForSandbox(), Feedback: feedback, Secrets: secrets,
-		Origin: task.Folder(), Environ: permission.CallerEnviron(task), RequestedAt: task.CreatedAt,
-		GitConfigPaths: func(ctx context.Context) []string { return git.HookAndConfigPaths(ctx, workspace) },
-	}
-	if posture.Offers(policy.UseNetwork) {
-		spec.DialPort = access.DialPort
-	}
-	if spec.Origin != "" {
-		spec.Variables = func() ([]string, error) { return s.folders.Variables(spec.Origin, secrets) }
-	}
-	box, err := sandbox.Start(ctx, spec)
+	secrets := s.TaskSecrets(task, server.Workspace)
+	guest := Guest{Programs: server.Programs, Shown: server.Shown}
+	box, err := s.start(ctx, access, workspace, filepath.Join(state, "sandbox"), secrets, guest)
 	if err != nil {
 		return nil, err
 	}

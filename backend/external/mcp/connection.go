@@ -199,6 +199,14 @@ func (c *connection) gone() bool {
 	return c.closed.Load()
 }
 
+// usable also brings a confined server's sandbox up to date.
+func (c *connection) usable(ctx context.Context, ping bool) bool {
+	if c.gone() || (c.box != nil && !c.box.Update(ctx)) {
+		return false
+	}
+	return !ping || c.calls.Load() > 0 || c.ping(ctx) == nil
+}
+
 // ping lists the tools again. That proves more than the protocol's own ping, which
 // its latest version has dropped, and needs no stream to announce a change.
 func (c *connection) ping(ctx context.Context) error {

@@ -202,7 +202,7 @@ func (s *Servers) Resolve(
 		if from.Confined {
 			notices = append(
 				notices,
-				"The MCP server "+from.Name+" must run in a sandbox, so it is not handed to an agent that would start it.",
+				"The MCP server "+from.Name+" must run in a sandbox, so the agent may not start it itself.",
 			)
 			continue
 		}

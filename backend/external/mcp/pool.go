@@ -158,8 +158,7 @@ func (p *pool) open(s *slot, ping bool) (o *connectAttempt, stall error) {
 	o = &connectAttempt{done: make(chan struct{})}
 	c, e, life := s.conn, s.endpoint, p.background.life
 	started := p.background.start(func() {
-		if c != nil &&
-			(c.gone() || (c.box != nil && !c.box.Update(life)) || (ping && c.calls.Load() == 0 && c.ping(life) != nil)) {
+		if c != nil && !c.usable(life, ping) {
 			c.close()
 			c = nil
 		}

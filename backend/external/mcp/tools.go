@@ -237,7 +237,7 @@ func failed(outcome run.Outcome, kind, summary, text string) tool.Result {
 	}
 }
 
-const blockedText = "Not run: the user has blocked this tool, or removed its server or put it in a sandbox since it started."
+const blockedText = "Not run: the user has blocked this tool, or has removed its server or put it in a sandbox."
 
 var errChanged = errors.New("the tool has changed")
 
