@@ -242,7 +242,9 @@ func (f *runFlags) toSpec() (spec run.Spec, err error) {
 	switch {
 	case f.qa:
 		spec.WorkflowMode = run.WorkflowQA
-	case !f.isolated:
+	case f.isolated: // said outright, since an external agent's default is the folder itself
+		spec.WorkspaceMode = run.Persistent
+	default:
 		spec.WorkspaceMode = run.InPlace
 	}
 	spec.ApprovalMode = policy.Mode(f.mode)
