@@ -68,18 +68,19 @@ func BenchmarkFirstByte(b *testing.B) {
 				}
 				probe := test.Must(os.Create(filepath.Join(b.TempDir(), "probe")))
 				defer probe.Close()
-				var added, flushes []time.Duration
+				var direct, through, flushes []time.Duration
 				for b.Loop() {
-					direct := firstByte(r.provider.URL)
-					added = append(added, firstByte(a.url)-direct)
+					direct = append(direct, firstByte(r.provider.URL))
+					through = append(through, firstByte(a.url))
 					began := time.Now()
 					test.Must(probe.WriteAt(body[:4096], 0))
 					test.OK(b, probe.Sync())
 					flushes = append(flushes, time.Since(began))
 				}
 				b.ReportMetric(0, "ns/op")
-				b.ReportMetric(percentile(added, 50), "added-ms")
-				b.ReportMetric(percentile(added, 95), "added-p95-ms")
+				b.ReportMetric(percentile(through, 50)-percentile(direct, 50), "added-ms")
+				// On a busy machine only the quickest calls have not waited for a core.
+				b.ReportMetric(percentile(through, 10)-percentile(direct, 10), "added-p10-ms")
 				b.ReportMetric(percentile(flushes, 50), "bare-fsync-ms")
 			})
 		}

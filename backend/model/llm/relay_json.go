@@ -3,15 +3,10 @@ package llm
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // jsonNode is one value of a relayed body. It points into the body, so that what is not changed is sent
@@ -24,27 +19,6 @@ type jsonNode struct {
 	edited   bool        // the list of children has changed
 }
 
-// These bound the memory and the time that a body of tiny values takes.
-const (
-	maxJSONNodes   = 250_000
-	maxOpenedDepth = 32
-	maxMembers     = 256
-)
-
-// openedMembers are those whose insides the relay reads. The rest are only checked for syntax.
-var openedMembers = setOf("messages", "contents", "content", "parts", "output", "system", "systeminstruction",
-	"source", "imageurl", "videourl", "audiourl", "file", "inlinedata", "filedata", "functionresponse",
-	"tools", "tool", "definition", "toolchoice", "environment", "generatecontentrequest",
-	"streamoptions", "thinking", "reasoning", "generationconfig", "thinkingconfig")
-
-func setOf(names ...string) map[string]bool {
-	set := map[string]bool{}
-	for _, name := range names {
-		set[name] = true
-	}
-	return set
-}
-
 // foldName makes equal all the spellings that some server takes for one name. Go's servers ignore case,
 // and Google's take snake_case for camelCase.
 func foldName(name string) string {
@@ -54,106 +28,6 @@ func foldName(name string) string {
 		}
 		return unicode.ToLower(unicode.ToUpper(r))
 	}, name)
-}
-
-type jsonParser struct {
-	body    []byte
-	decoder *jsontext.Decoder
-	nodes   int
-	names   map[string]jsonName // by quoted name, since a body repeats a few names many times
-	spare   []jsonNode          // allocated together, since a long conversation has thousands
-}
-
-type jsonName struct {
-	name, key string
-	opened    bool
-}
-
-// parseJSON reads a body that is one object. It refuses an opened object that has a name twice, in any
-// spelling, since servers differ on which of the two counts.
-func parseJSON(body []byte) (*jsonNode, error) {
-	// JavaScript writes half of a surrogate pair where it has cut a string.
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowInvalidUTF8(true),
-		jsontext.AllowDuplicateNames(true))
-	if decoder.PeekKind() != '{' {
-		return nil, errors.New("it is not an object")
-	}
-	p := jsonParser{body: body, decoder: decoder, names: map[string]jsonName{}}
-	root := &jsonNode{}
-	if err := p.read(root, true); err != nil {
-		return nil, err
-	}
-	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
-		return nil, errors.New("something follows the object")
-	}
-	return root, nil
-}
-
-func (p *jsonParser) read(n *jsonNode, open bool) error {
-	if p.nodes++; p.nodes > maxJSONNodes {
-		return errors.New("it has more than 250,000 values")
-	}
-	kind := p.decoder.PeekKind()
-	if !open || (kind != '{' && kind != '[') {
-		value, err := p.decoder.ReadValue()
-		end := int(p.decoder.InputOffset())
-		n.raw = p.body[end-len(value) : end]
-		return err
-	}
-	if p.decoder.StackDepth() == maxOpenedDepth {
-		return errors.New("its messages or tools are nested too deeply")
-	}
-	if _, err := p.decoder.ReadToken(); err != nil {
-		return err
-	}
-	start := p.decoder.InputOffset() - 1
-	n.children = make([]*jsonNode, 0, 4)
-	for next := p.decoder.PeekKind(); next != '}' && next != ']'; next = p.decoder.PeekKind() {
-		if err := p.readChild(n, kind == '{'); err != nil {
-			return err
-		}
-	}
-	if _, err := p.decoder.ReadToken(); err != nil {
-		return err
-	}
-	n.raw = p.body[start:p.decoder.InputOffset()]
-	return nil
-}
-
-func (p *jsonParser) readChild(parent *jsonNode, isMember bool) error {
-	if len(p.spare) == 0 {
-		p.spare = make([]jsonNode, 64)
-	}
-	child, open := &p.spare[0], true
-	p.spare = p.spare[1:]
-	if isMember {
-		name, err := p.readName()
-		switch {
-		case err != nil:
-			return err
-		case parent.member(name.key) != nil:
-			return fmt.Errorf("it has %.80q twice", name.name)
-		case len(parent.children) == maxMembers:
-			return fmt.Errorf("it has an object of more than %d members", maxMembers)
-		}
-		child.name, child.key = name.name, name.key
-		// At the top, input is the conversation. Further down it is a tool's own arguments.
-		open = name.opened || (name.key == "input" && p.decoder.StackDepth() == 1)
-	}
-	parent.children = append(parent.children, child)
-	return p.read(child, open)
-}
-
-func (p *jsonParser) readName() (jsonName, error) {
-	quoted, err := p.decoder.ReadValue()
-	name, known := p.names[string(quoted)]
-	if err == nil && !known {
-		err = json.Unmarshal(quoted, &name.name)
-		name.key = foldName(name.name)
-		name.opened = openedMembers[name.key]
-		p.names[string(quoted)] = name
-	}
-	return name, err
 }
 
 // member finds a member by its folded name. Like the other readers, it takes a nil node for an absent one.
@@ -190,7 +64,7 @@ func (n *jsonNode) text() (text string) {
 	case !bytes.ContainsRune(n.raw, '\\'):
 		return string(n.raw[1 : len(n.raw)-1])
 	default:
-		_ = json.Unmarshal(n.raw, &text) // the parser has checked it
+		_ = json.Unmarshal(n.raw, &text) // one that is malformed is taken for empty
 	}
 	return text
 }
