@@ -55,7 +55,8 @@ func BenchmarkFirstByte(b *testing.B) {
 						),
 					)
 					began := time.Now()
-					response := test.Must(http.DefaultClient.Do(request))
+					response, err := http.DefaultClient.Do(request)
+					test.OK(b, err)
 					defer response.Body.Close()
 					test.Must(response.Body.Read(make([]byte, 1)))
 					took := time.Since(began)

@@ -69,7 +69,8 @@ func TestOnlyModelCallsArePassedOn(t *testing.T) {
 	for _, method := range []string{http.MethodGet, http.MethodPost} {
 		upgrade := test.Must(http.NewRequestWithContext(t.Context(), method, a.url+responsesPath, nil))
 		upgrade.Header.Set("Upgrade", "websocket")
-		response := test.Must(http.DefaultClient.Do(upgrade))
+		response, err := http.DefaultClient.Do(upgrade)
+		test.OK(t, err)
 		test.OK(t, response.Body.Close())
 		test.Equal(t, "an upgrade", response.StatusCode, http.StatusNotFound)
 	}
@@ -81,8 +82,9 @@ func TestOnlyModelCallsArePassedOn(t *testing.T) {
 	}
 	test.Equal(t, "calls sent", len(r.received()), 0)
 
-	list := test.Must(http.DefaultClient.Do(test.Must(
-		http.NewRequestWithContext(t.Context(), http.MethodGet, a.url+"/v1/models?limit=1000", nil))))
+	list, err := http.DefaultClient.Do(test.Must(
+		http.NewRequestWithContext(t.Context(), http.MethodGet, a.url+"/v1/models?limit=1000", nil)))
+	test.OK(t, err)
 	defer list.Body.Close()
 	test.Has(t, string(test.Must(io.ReadAll(list.Body))), `"id":"main"`)
 }

@@ -288,7 +288,8 @@ func stalls(finish <-chan struct{}) answerer {
 
 // begin opens a stream, and returns once its first bytes have come.
 func (a *agent) begin(ctx context.Context) io.Reader {
-	response := test.Must(a.open(ctx, chatPath, wires[1].request))
+	response, err := a.open(ctx, chatPath, wires[1].request)
+	test.OK(a.rig.t, err)
 	a.rig.t.Cleanup(func() { _ = response.Body.Close() })
 	test.Must(response.Body.Read(make([]byte, 1)))
 	return response.Body

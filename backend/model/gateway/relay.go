@@ -122,7 +122,10 @@ func (g *Gateway) planRelay(
 		return next, size, priceNeeded(p, model)
 	}
 	next.outputLimit, err = limitRelay(next, request, size, allowance())
-	return next, size, cmp.Or(ctx.Err(), err)
+	if ctx.Err() != nil {
+		return next, size, ctx.Err()
+	}
+	return next, size, err
 }
 
 // limitRelay gives a maxTokens of 0 if the request fits under the ceiling as it stands. The model's window is

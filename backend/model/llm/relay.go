@@ -37,7 +37,8 @@ func (e *Endpoint) Relay(ctx context.Context, r *RelayRequest, o RelayOptions, o
 			}
 			defer response.Body.Close()
 			response.Body = out.tee(response, reply, o.Redact)
-			if accepted = response.StatusCode/100 == 2; !accepted {
+			accepted = response.StatusCode/100 == 2
+			if !accepted {
 				return errorFromResponse(response)
 			}
 			return read(response.Body)

@@ -12,7 +12,8 @@ var (
 	webFields = []string{"mcp_servers", "web_search_options", "search_parameters", "enable_search", "plugins"}
 	// offlineTools are the types of tool that are known not to reach the web. A new type is presumed to.
 	offlineTools = regexp.MustCompile(`^(function|custom|namespace|local_shell|shell|apply_patch|` +
-		`file_search|image_generation|tool_search\w*|computer\w*|(bash|text_editor|memory|code_execution|advisor)_\d+)$`)
+		`file_search|image_generation|tool_search\w*|computer\w*|` +
+		`(bash|text_editor|memory|code_execution|advisor)_\d+)$`)
 	offlineGeminiTools = setOf("functiondeclarations", "codeexecution", "computeruse", "filesearch")
 	// searchingModel matches the models that search with no tool, such as OpenRouter's with :online.
 	searchingModel = regexp.MustCompile(

@@ -56,7 +56,7 @@ func parseJSON(body []byte) (*jsonNode, error) {
 	if _, err := p.value(root); err != nil {
 		return nil, err
 	}
-	if p.peek(); p.at < len(body) {
+	if p.peek() != 0 || p.at < len(body) {
 		return nil, p.unexpected()
 	}
 	return root, nil
@@ -175,7 +175,8 @@ func (p *jsonParser) child(parent *jsonNode, isMember bool) (err error) {
 
 // addChild adds an item, or a member if there is a name, and says whether its own children are wanted.
 func (p *jsonParser) addChild(parent *jsonNode, quotedName []byte) (child *jsonNode, open bool, _ error) {
-	if p.nodes++; p.nodes > maxJSONNodes {
+	p.nodes++
+	if p.nodes > maxJSONNodes {
 		return nil, false, errors.New("it has more than 250,000 values")
 	}
 	if len(p.spare) == 0 {

@@ -148,7 +148,8 @@ func (r *RelayRequest) ReadBody(body []byte) (err error) {
 	if r.Choices, err = largest(r.options(), format.choices); err != nil {
 		return err
 	}
-	if r.Choices = max(r.Choices, 1); r.Choices > maxChoices {
+	r.Choices = max(r.Choices, 1)
+	if r.Choices > maxChoices {
 		return fault.Invalidf("The request asks for more than %d answers.", maxChoices)
 	}
 	return r.checkSelfContained()
