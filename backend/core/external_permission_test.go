@@ -148,7 +148,7 @@ func TestTerminalCallbacksAreApprovedSandboxedAndEndWithTheTurn(t *testing.T) {
 	p.WantStatus(p.ended(r), run.Completed, "")
 	p.has(p.replies(), "did not allow", `{"exitCode":4}`, "hello", "is gone")
 	p.has(p.story(r), "touch refused: cancelled", "completed > hello (made)", "sleep 600: cancelled")
-	if _, err := os.Stat(outside); err == nil || p.Sandboxes.Box(r.ID) != nil {
+	if _, err := os.Stat(outside); err == nil || p.Sandboxes.Box(r.ID).Busy() {
 		t.Fatal("a terminal left its sandbox, or outlived its turn")
 	}
 }

@@ -280,7 +280,7 @@ func TestAnExternalTaskTakesNoLimitThatCouldNotBeKept(t *testing.T) {
 		{Name: "remote", URL: "https://example.com/mcp"},
 		{Name: "barred", Command: "x", ApprovalPolicy: "block"},
 	}})
-	p.same(p.story(r), "Done.\nPeer takes no MCP servers over HTTP, so it does not get remote.\n")
+	p.has(p.story(r), "Done.", "barred", "Peer takes no MCP servers over HTTP, so it does not get remote.")
 	p.has(
 		string(p.heard("session/new")[0].Params),
 		`"mcpServers":[{"args":[],"command":"/bin/tool","env":[],"name":"local"}]`,

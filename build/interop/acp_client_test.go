@@ -5,7 +5,9 @@ package interop
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +15,7 @@ import (
 	"testing"
 
 	"hecate/backend/api"
+	"hecate/backend/api/client"
 	"hecate/backend/core/changes"
 	"hecate/backend/core/engine"
 	"hecate/backend/core/run"
@@ -28,6 +31,12 @@ type vendor struct {
 	shell, write string // a tool's name, then its arguments with %q for the command or the path
 	env          string
 	files        map[string]string // under its home
+	// What follows is for a run through a provider.
+	protocol, model string
+	instructions    string // the user's, under the home
+	guidance        string // the project's
+	settings        string // a file of the project's that names programs
+	access          string // its name for Hecate's tool
 }
 
 var vendors = []vendor{
@@ -44,6 +53,12 @@ var vendors = []vendor{
 			".config/opencode/node_modules/.keep": "",
 			".config/opencode/package-lock.json":  `{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}`,
 		},
+		"openai",
+		"mock",
+		".config/opencode/AGENTS.md",
+		"AGENTS.md",
+		"opencode.json",
+		"hecate_request_access",
 	},
 	{
 		"codex",
@@ -62,6 +77,7 @@ var vendors = []vendor{
 			analytics = { enabled = false }
 			features = { daemon_auto_start = false, shell_snapshot = false, apps = false, plugins = false }
 			model_providers.local = { env_key = "CODEX_MOCK_KEY", wire_api = "responses", base_url = "$M/v1", name = "local" }`},
+		"openai_responses", "mock", ".codex/AGENTS.md", "AGENTS.md", ".codex/config.toml", "mcp__hecate.request_access",
 	},
 	{
 		"claude_code",
@@ -70,6 +86,12 @@ var vendors = []vendor{
 		`ANTHROPIC_API_KEY=none ANTHROPIC_BASE_URL=$M DISABLE_TELEMETRY=1 DISABLE_AUTOUPDATER=1 DISABLE_ERROR_REPORTING=1
 		CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1 CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1`,
 		nil,
+		"anthropic",
+		"claude-sonnet-4-6",
+		".claude/CLAUDE.md",
+		"CLAUDE.md",
+		".claude/settings.local.json",
+		"mcp__hecate__request_access",
 	},
 	{
 		"gemini",
@@ -81,6 +103,12 @@ var vendors = []vendor{
 			".gemini/settings.json": `{"security": {"auth": {"selectedType": "gemini-api-key"}}, "privacy": {"usageStatisticsEnabled": false},
 			"general": {"enableAutoUpdateNotification": false, "enableAutoUpdate": false}, "telemetry": {"enabled": false}}`,
 		},
+		"openai",
+		"gemini-2.5-flash",
+		".gemini/GEMINI.md",
+		"GEMINI.md",
+		".gemini/settings.json",
+		"mcp_hecate_request_access",
 	},
 	{
 		"qwen",
@@ -92,6 +120,12 @@ var vendors = []vendor{
 			"memory": {"enableAutoSkill": false, "enableManagedAutoDream": false, "enableManagedAutoMemory": false}, "telemetry": {"enabled": false},
 			"ui": {"enableFollowupSuggestions": false}, "privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false}}`,
 		},
+		"openai",
+		"mock",
+		".qwen/QWEN.md",
+		"QWEN.md",
+		".qwen/settings.json",
+		"mcp__hecate__request_access",
 	},
 }
 
@@ -103,7 +137,8 @@ type vendorChat struct {
 	path, folder string
 }
 
-func startVendor(t *testing.T, v vendor) *vendorChat {
+// startVendor has the agent use its own settings and key, as with its own sign-in.
+func startVendor(t *testing.T, v vendor, confined bool) *vendorChat {
 	c, home := &vendorChat{
 		t:      t,
 		model:  &vendorModel{shell: strings.Fields(v.shell)[0]},
@@ -122,6 +157,21 @@ func startVendor(t *testing.T, v vendor) *vendorChat {
 			strings.Fields(fill(v.env+" HTTP_PROXY=$M HTTPS_PROXY=$M NO_PROXY=127.0.0.1,localhost")),
 			"HOME="+home,
 		)...)
+	if confined {
+		port := test.Must(url.Parse(server.URL)).Port()
+		served.Post[run.SandboxGrant](t, c.Client, "/grants",
+			run.GrantSpec{Folder: c.folder, Access: run.Access{Kind: run.GrantPort, Target: port}})
+	} else {
+		test.Must(
+			client.Call[any](
+				t.Context(),
+				c.Client,
+				http.MethodPut,
+				"/agent-adapters/"+v.id+"/access",
+				acp.AgentAccess{Unconfined: true},
+			),
+		)
+	}
 	c.path = "/chat/sessions/" + served.Post[chat.Session](
 		t,
 		c.hecate.Client,
@@ -164,7 +214,7 @@ func (c *vendorChat) create(name, tool, decision string, ends ...run.Status) run
 			name,
 		), "file_write", "--- /dev/null\n+++ b/"+name+"\n@@ -0,0 +1 @@\n+written\n"
 	}
-	c.model.with(func() { c.model.tool, c.model.arguments, _ = strings.Cut(fmt.Sprintf(tool, subject), " ") })
+	c.model.with(func() { c.model.script = []string{fmt.Sprintf(tool, subject)} })
 	c.send("Make the file " + name)
 	c.awaitEndOrApproval(run.Awaiting)
 	asked := served.Get[[]api.ChatApproval](c.t, c.hecate.Client, c.path+"/approvals?status=pending")[0]
@@ -198,70 +248,90 @@ func (c *vendorChat) working() (n int) {
 	return n
 }
 
-func TestRealAgentsTakeAPromptAnApprovalARejectionACancelAndARewind(t *testing.T) {
+func TestRealAgentsOnTheirOwnSignIn(t *testing.T) {
 	for _, v := range vendors {
-		t.Run(v.id, func(t *testing.T) {
-			c := startVendor(t, v)
-			c.send("Remember the word marmalade.")
-			if answer := c.awaitEndOrApproval(run.Completed); !strings.Contains(answer.Content, vendorAnswer) {
-				t.Error("the model's answer is missing")
-			}
-			session := served.Get[acp.AgentSession](t, c.hecate.Client, c.path+"/agent")
-			t.Logf("%+v, with %d commands", session.Info, len(session.Commands))
-			for _, option := range session.Options {
-				t.Logf("%s is %s, of %d, by %s", option.ID, option.Value, len(option.Choices), option.Method)
-			}
-
-			made := c.create("allowed", v.shell, "approve", run.Completed)
-			c.create("refused", v.shell, "deny", run.Completed, run.StatusCancelled)
-			if !c.has("allowed") || c.has("refused") {
-				t.Errorf("allowed was made: %v; refused was made: %v", c.has("allowed"), c.has("refused"))
-			}
-
-			if v.write != "" {
-				c.create("edited", v.write, "approve", run.Completed)
-				if !c.has("edited") {
-					t.Error("the approved edit was not made")
-				}
-			}
-
-			mode := session.Options[slices.IndexFunc(session.Options, func(o acp.AgentOption) bool { return o.ID == "mode" })]
-			other := mode.Choices[slices.IndexFunc(mode.Choices, func(choice acp.AgentChoice) bool {
-				return choice.Value != mode.Value && (choice.Value != "plan" || len(mode.Choices) == 2) // planning takes the shell away
-			})].Value
-			served.Post[chat.Session](t, c.hecate.Client, c.path+"/config-options/mode",
-				map[string]string{"value": other})
-
-			c.model.with(func() { c.model.hang = true })
-			c.send("Think for a long time.")
-			served.Await(t, "the model's call", func() (hanging bool) {
-				c.model.with(func() { hanging = c.model.hanging })
-				return hanging
-			})
-			before := c.working()
-			served.Post[chat.Session](t, c.hecate.Client, c.path+"/cancel", nil)
-			c.awaitEndOrApproval(run.StatusCancelled)
-			if before == 0 || c.working() > 0 {
-				t.Errorf("it had %d processes, and %d are left", before, c.working())
-			}
-
-			served.Post[changes.Rewind](t, c.hecate.Client, "/tasks/"+made.TaskID+"/runs/"+made.RunID+"/rewind",
-				changes.Rewinding{Index: 1})
-			if c.has("allowed") || c.has("edited") {
-				t.Error("the rewind left a file")
-			}
-
-			c.send("What was the word?")
-			answer := c.awaitEndOrApproval(run.Completed)
-			options := served.Get[acp.AgentSession](t, c.hecate.Client, c.path+"/agent").Options
-			if !slices.ContainsFunc(options, func(o acp.AgentOption) bool { return o.Value == other }) {
-				t.Errorf("the mode %s was not restored", other)
-			}
-			c.model.with(func() {
-				if !strings.Contains(c.model.last, "marmalade") || strings.Count(answer.Content, vendorAnswer) != 1 {
-					t.Error("the loaded session has forgotten its history, or its replay shows as new")
-				}
-			})
-		})
+		t.Run(v.id+"/confined", func(t *testing.T) { converse(t, v, true) })
+		t.Run(v.id+"/unconfined", func(t *testing.T) { converse(t, v, false) })
 	}
+}
+
+// converse takes an agent through a prompt, an approval, a rejection, a cancel, a rewind, a reload and a refusal.
+func converse(t *testing.T, v vendor, confined bool) {
+	c := startVendor(t, v, confined)
+	c.send("Remember the word marmalade.")
+	if answer := c.awaitEndOrApproval(run.Completed); !strings.Contains(answer.Content, vendorAnswer) {
+		t.Error("the model's answer is missing")
+	}
+	firstCost := served.Get[chat.Session](t, c.Client, c.path).Cost
+	session := served.Get[acp.AgentSession](t, c.hecate.Client, c.path+"/agent")
+	t.Logf("%+v, with %d commands", session.Info, len(session.Commands))
+	for _, option := range session.Options {
+		t.Logf("%s is %s, of %d, by %s", option.ID, option.Value, len(option.Choices), option.Method)
+	}
+
+	made := c.create("allowed", v.shell, "approve", run.Completed)
+	c.create("refused", v.shell, "deny", run.Completed, run.StatusCancelled)
+	if !c.has("allowed") || c.has("refused") {
+		t.Errorf("allowed was made: %v; refused was made: %v", c.has("allowed"), c.has("refused"))
+	}
+
+	if v.write != "" {
+		c.create("edited", v.write, "approve", run.Completed)
+		if !c.has("edited") {
+			t.Error("the approved edit was not made")
+		}
+	}
+
+	other, i := "", slices.IndexFunc(session.Options, func(o acp.AgentOption) bool { return o.ID == "mode" })
+	test.Equal(t, "its own modes are offered", i >= 0, !confined)
+	if i >= 0 {
+		mode := session.Options[i]
+		other = mode.Choices[slices.IndexFunc(mode.Choices, func(choice acp.AgentChoice) bool {
+			return choice.Value != mode.Value && (choice.Value != "plan" || len(mode.Choices) == 2) // planning takes the shell away
+		})].Value
+		served.Post[chat.Session](t, c.hecate.Client, c.path+"/config-options/mode", map[string]string{"value": other})
+	}
+
+	c.model.with(func() { c.model.hang = true })
+	c.send("Think for a long time.")
+	served.Await(t, "the model's call", func() (hanging bool) {
+		c.model.with(func() { hanging = c.model.hanging })
+		return hanging
+	})
+	before := c.working()
+	served.Post[chat.Session](t, c.hecate.Client, c.path+"/cancel", nil)
+	c.awaitEndOrApproval(run.StatusCancelled)
+	if before == 0 || c.working() > 0 {
+		t.Errorf("it had %d processes, and %d are left", before, c.working())
+	}
+
+	served.Post[changes.Rewind](t, c.hecate.Client, "/tasks/"+made.TaskID+"/runs/"+made.RunID+"/rewind",
+		changes.Rewinding{Index: 1})
+	if c.has("allowed") || c.has("edited") {
+		t.Error("the rewind left a file")
+	}
+
+	c.send("What was the word?")
+	answer := c.awaitEndOrApproval(run.Completed)
+	options := served.Get[acp.AgentSession](t, c.hecate.Client, c.path+"/agent").Options
+	if i >= 0 && !slices.ContainsFunc(options, func(o acp.AgentOption) bool { return o.Value == other }) {
+		t.Errorf("the mode %s was not restored", other)
+	}
+	c.model.with(func() {
+		if !strings.Contains(c.model.last, "marmalade") || strings.Count(answer.Content, vendorAnswer) != 1 {
+			t.Error("the loaded session has forgotten its history, or its replay shows as new")
+		}
+	})
+	// Each turn without a tool is one call, and a title at most, so a reload must not bill the earlier ones.
+	if cost := served.Get[run.Run](
+		t,
+		c.Client,
+		"/tasks/"+answer.TaskID+"/runs/"+answer.RunID,
+	).Cost; cost > 2*firstCost {
+		t.Errorf("the turn after the reload cost %d, and the first one %d", cost, firstCost)
+	}
+
+	c.model.with(func() { c.model.refuse = true })
+	c.send("Anything.")
+	c.awaitEndOrApproval(run.StatusFailed)
 }

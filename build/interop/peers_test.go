@@ -39,7 +39,8 @@ func TestMain(m *testing.M) {
 type hecate struct {
 	*client.Client
 	// env is its whole environment. Another command that is given it attaches to the same store.
-	env []string
+	env     []string
+	address string
 }
 
 // startHecate serves a fresh store, with these variables besides the defaults.
@@ -58,7 +59,7 @@ func startHecate(t *testing.T, variables ...string) *hecate {
 		_ = serve.Wait()
 	})
 	served.Await(t, "Hecate to listen", func() bool { return listens(address) })
-	return &hecate{client.New(test.Address(address)), serve.Env}
+	return &hecate{client.New(test.Address(address)), serve.Env, "http://" + address}
 }
 
 func listens(address string) bool {

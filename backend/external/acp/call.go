@@ -134,9 +134,25 @@ func (t *turn) merge(u sdk.ToolCallUpdate) *toolCall {
 			c.changes = t.diffs(content)
 		}
 	}
+	c.mergeName(deref(u.Meta.Ptr()))
 	c.mergeOutput(deref(u.Meta.Ptr()))
 	t.describe(c)
 	return c
+}
+
+// mergeName finds a tool's name where Qwen Code has it, and where Codex has that of an MCP tool, which it
+// calls a command.
+func (c *toolCall) mergeName(meta sdk.Meta) {
+	if c.name == "" {
+		_ = meta.Get("toolName", &c.name) // most have none
+	}
+	if c.kind != sdk.ToolKindExecute || c.command() != "" {
+		return
+	}
+	var input struct{ Server, Tool string }
+	if json.Unmarshal(c.input, &input) == nil && input.Server != "" && input.Tool != "" {
+		c.name, c.kind = "mcp__"+input.Server+"__"+input.Tool, sdk.ToolKindOther
+	}
 }
 
 // mergeOutput reads the extension in which Codex sends a command's output and its exit status.

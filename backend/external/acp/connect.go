@@ -262,6 +262,11 @@ func (s *session) serversFor(ctx context.Context, l *link) (servers []sdk.McpSer
 		return nil, nil
 	case l.confined && l.hello.AgentCapabilities.McpCapabilities.Http:
 		return l.served, l.notices
+	case l.confined && len(l.served) > 1: // one is Hecate's own
+		return nil, []string{l.agent.Name + " takes no MCP servers over HTTP, which is how Hecate offers them to an " +
+			"agent in the sandbox, so it gets none."}
+	case l.confined:
+		return nil, nil
 	}
 	all, notices := s.servers.Resolve(ctx, l.Servers, l.Origin)
 	for _, server := range all {
@@ -273,10 +278,6 @@ func (s *session) serversFor(ctx context.Context, l *link) (servers []sdk.McpSer
 				notices,
 				l.agent.Name+" takes no MCP servers over HTTP, so it does not get "+server.Name+".",
 			)
-			continue
-		case l.confined && len(server.Env) > 0:
-			notices = append(notices, l.agent.Name+" takes no MCP servers over HTTP, so it does not get "+server.Name+
-				", whose variables must stay outside the sandbox.")
 			continue
 		case server.URL != "":
 			remote := &sdk.McpServerHttpInline{

@@ -36,9 +36,9 @@ func TestAStagedPathIsHiddenInEachSpellingAndNoOtherPathIs(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		"cat '/My Data/staged/chat_1/" + name + "/1'":     "cat '[attachments]/1'",
-		"cat /home/me/.ssh/" + name + "/../id_rsa": "cat /home/me/.ssh/[attachments]/../id_rsa",
-		"rm -r /srv/" + stagePrefix + "/..":        "rm -r /srv/" + stagePrefix + "/..",
+		"cat '/My Data/staged/chat_1/" + name + "/1'": "cat '[attachments]/1'",
+		"cat /home/me/.ssh/" + name + "/../id_rsa":    "cat /home/me/.ssh/[attachments]/../id_rsa",
+		"rm -r /srv/" + stagePrefix + "/..":           "rm -r /srv/" + stagePrefix + "/..",
 	} {
 		if got := d.redact(text); got != want {
 			t.Errorf("%q became %q", text, got)

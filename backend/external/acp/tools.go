@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
@@ -54,7 +55,7 @@ func (l *link) servedNames() []string {
 func (l *link) serves(c *toolCall) bool {
 	kind := c.toolKind()
 	return (kind == "mcp" || kind == "other") && slices.ContainsFunc(l.servedNames(), func(name string) bool {
-		return slices.ContainsFunc([]string{"mcp__%s__", "mcp.%s.", "%s_"}, func(format string) bool {
+		return slices.ContainsFunc([]string{"mcp__%s__", "%s_"}, func(format string) bool {
 			prefix := fmt.Sprintf(format, name)
 			return strings.HasPrefix(c.name, prefix) || strings.HasPrefix(c.title, prefix)
 		}) || strings.Contains(c.title, "("+name+" MCP Server)")
@@ -115,7 +116,8 @@ func (l *link) ownTools() http.Handler {
 			return protocol.NewToolResultText(answer), nil
 		},
 	)
-	return server.NewStreamableHTTPServer(offered, server.WithStateLess(true), server.WithDisableStreaming(true))
+	return server.NewStreamableHTTPServer(offered, server.WithStateLess(true), server.WithDisableStreaming(true),
+		server.WithStreamableHTTPLogger(slog.New(slog.DiscardHandler)))
 }
 
 // requestAccess keeps the question open when the agent stops waiting for its answer, as most do after a minute.

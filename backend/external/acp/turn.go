@@ -249,6 +249,7 @@ func (t *turn) modelFailure(reported error) error {
 	defer t.turnMu.Unlock()
 	if reported == nil && t.reply.failed {
 		said := strings.TrimRight(t.link.mask(t.stagingDir.redact(t.reply.text.String())), ". \n")
+		said = said[strings.LastIndex(said, "\n")+1:]
 		return failure(
 			AgentFailed,
 			"%s reported an error: %w.",

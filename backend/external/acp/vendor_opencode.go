@@ -38,7 +38,8 @@ var opencodePackages = map[gateway.ModelAPI]string{
 
 func configureOpencode(l launch) settings {
 	var s settings
-	config := object{"permission": object{"bash": "ask", "edit": "ask", "webfetch": "ask"}}
+	permission := object{"bash": "ask", "edit": "ask", "webfetch": "ask"}
+	config := object{"permission": permission}
 	if l.metered() {
 		limit := object{
 			"context": cmp.Or(l.route.ContextWindow, assumedWindow), "output": cmp.Or(l.route.MaxOutput, assumedOutput),
@@ -54,6 +55,7 @@ func configureOpencode(l launch) settings {
 	}
 	if l.confined {
 		s.mode = "build"
+		permission["external_directory"] = "allow" // the sandbox decides
 		config["autoupdate"], config["snapshot"], config["share"] = false, false, "disabled"
 		// A project's plug-ins would run unasked. The switch takes its instructions and skills with them.
 		s.set("OPENCODE_DISABLE_PROJECT_CONFIG=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1")

@@ -41,18 +41,19 @@ func (l *link) withReport(cause error) error {
 	if !l.confined || !fault.Is(cause, AgentFailed) && !fault.Is(cause, AuthRequired) {
 		return cause
 	}
-	problem := fault.Of(cause)
-	var report sandbox.Report
 	if l.alive() {
-		report = l.box.Review(l.files.Path(), problem.Message, 0)
-	} else {
-		l.close()
-		report = l.lastReport
+		return l.plan.withReport(cause, l.box.Review(l.files.Path(), cause.Error(), 0))
 	}
+	l.close()
+	return l.plan.withReport(cause, l.lastReport)
+}
+
+func (p plan) withReport(cause error, report sandbox.Report) error {
+	problem := fault.Of(cause)
 	refusals := toRefusals(report)
-	if !l.metered() && slices.ContainsFunc(refusals, l.agent.isRenewal) {
+	if !p.metered() && slices.ContainsFunc(refusals, p.agent.isRenewal) {
 		return failure(AuthRequired, "%s's sign-in has expired. It shares it with the copy in your terminal, "+
-			"so it may not renew it from the sandbox.", l.agent.Name).Try("%s", l.agent.renewalRemedy())
+			"so it may not renew it from the sandbox.", p.agent.Name).Try("%s", p.agent.renewalRemedy())
 	}
 	sentences := append([]string{problem.Message}, report.Notices...)
 	for _, r := range refusals {
