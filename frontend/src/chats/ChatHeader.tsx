@@ -1,8 +1,9 @@
 import { GitCompareArrows, SquareTerminal, type LucideIcon } from "lucide-react";
-import { isExternal, titleOf, type Chat } from "../api/queries/chats";
+import { titleOf, type Chat } from "../api/queries/chats";
 import { useProjects } from "../api/queries/projects";
 import { pathOf } from "../api/queries/runs";
 import { baseName } from "../lib/format";
+import { AgentBadges } from "../ui/agents/AgentBadges";
 import { Button } from "../ui/base/Button";
 import { Menu } from "../ui/base/Dialog";
 import { DismissibleError } from "../ui/base/Notice";
@@ -34,6 +35,7 @@ export function ChatHeader({ chat, side, actions }: { chat: Chat; side: SideStat
     <>
       <PageHeader title={titleOf(chat)}>
         {chat.archived && <Badge>Archived</Badge>}
+        <AgentBadges agentId={chat.agent_id} />
         {chat.agent_preset && <Badge>{chat.agent_preset.name}</Badge>}
         <ProjectLink id={chat.project_id} />
         <span title={chat.workspace} className="max-w-48 shrink-0 truncate px-1 text-xs text-soft">
@@ -41,7 +43,7 @@ export function ChatHeader({ chat, side, actions }: { chat: Chat; side: SideStat
         </span>
         {side.run && (
           <>
-            {!isExternal(chat) && toggle("terminals", SquareTerminal)}
+            {toggle("terminals", SquareTerminal)}
             {toggle("uncommitted", GitCompareArrows)}
             <ChangesToggle path={pathOf(side.run)} panel={side.panel} />
           </>

@@ -5,14 +5,14 @@ import { Link } from "wouter";
 import { useAgentCommands } from "../api/queries/agents";
 import { isBusy, isExternal, useConfigureChat, type Chat } from "../api/queries/chats";
 import type { Transcript } from "../api/queries/transcript";
-import { cost, dollars } from "../lib/format";
+import { cost, dollars, joinFacts } from "../lib/format";
 import { useSignal } from "../lib/signal";
 import { Button, Spinner } from "../ui/base/Button";
 import { Form } from "../ui/base/Field";
 import { DismissibleError } from "../ui/base/Notice";
 import { ContextMeter } from "../ui/models/ContextMeter";
 import { PriceNeeded } from "../ui/models/PriceNeeded";
-import { AgentControls, AgentNote } from "./AgentControls";
+import { AgentControls } from "./AgentControls";
 import { Controls, useControlCommands, type Choices } from "./Controls";
 import { MessageBox } from "./MessageBox";
 import type { Actions } from "./actions";
@@ -68,7 +68,7 @@ export function Composer({ transcript, actions, onSent, onRecall }: Props) {
   const asksForPrice = !!run?.unpriced_model && (!chat.model || chat.model === run.unpriced_model.model);
   return (
     <div className="column @container flex shrink-0 flex-col gap-1.5 pt-1 pb-2">
-      {!!chat.budget_micros_usd && !external && !asksForPrice && (
+      {!!chat.budget_micros_usd && !asksForPrice && (
         <PriceNeeded provider={chat.provider || run?.provider} model={chat.model || run?.model} />
       )}
       <DismissibleError action={configure} />
@@ -80,12 +80,13 @@ export function Composer({ transcript, actions, onSent, onRecall }: Props) {
           box={box}
           chat={chat.id}
           folder={chat.folder}
-          commands={external ? [...agentCommands, ...actions.commands] : [...ownCommands, ...actions.commands]}
+          commands={[...agentCommands, ...ownCommands, ...actions.commands]}
           offersSaved={!external && chat.tools_enabled}
           placeholder={placeholderOf(chat)}
           onRecall={onRecall}
         >
-          {external ? <AgentControls chatId={chat.id} /> : <Controls {...controls} />}
+          <Controls {...controls} />
+          {external && <AgentControls chatId={chat.id} />}
           <span className="w-2 flex-1" />
           {!busy && (
             <Button
@@ -117,15 +118,7 @@ export function Composer({ transcript, actions, onSent, onRecall }: Props) {
         </MessageBox>
       </Form>
       <div className="flex min-h-8 flex-wrap items-center justify-end gap-x-3">
-        {busy ? (
-          <Banner chat={chat} stop={stop} />
-        ) : (
-          external && (
-            <div className="flex-1 px-2">
-              <AgentNote agentId={chat.agent_id} />
-            </div>
-          )
-        )}
+        {busy && <Banner chat={chat} stop={stop} />}
         <Meters transcript={transcript} compact={external || busy ? undefined : actions.compact} />
       </div>
       <p aria-live="polite" className="sr-only">
@@ -169,13 +162,15 @@ function Meters({
   compact?: Actions["compact"];
 }) {
   if (!run) return null;
-  const spent = cost(chat.total_cost_micros_usd, chat.cost_unknown);
+  const ownSignIn = isExternal(chat) && !chat.model;
+  // An agent on its own sign-in need not report what it spends.
+  const spent = (!ownSignIn || chat.total_cost_micros_usd > 0) && cost(chat.total_cost_micros_usd, chat.cost_unknown);
   return (
     <div
       className={`flex shrink-0 items-center gap-5 text-xs text-soft tabular-nums ${isBusy(chat) ? "pr-2 @max-xl:hidden" : ""}`}
     >
       <span title="What the whole chat has cost">
-        {spent}
+        {joinFacts(spent, ownSignIn && "No cost ceiling")}
         {!!chat.budget_micros_usd && ` of ${dollars(chat.budget_micros_usd)}`}
       </span>
       <ContextMeter

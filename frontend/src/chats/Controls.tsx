@@ -1,9 +1,11 @@
 import { Brain, Cpu, Wrench } from "lucide-react";
-import type { Chat } from "../api/queries/chats";
+import { useAgent } from "../api/queries/agents";
+import { isExternal, type Chat } from "../api/queries/chats";
 import { useProviderStatus } from "../api/queries/models";
 import { useSettings } from "../api/queries/settings";
+import { AgentModelPicker } from "../ui/agents/AgentModel";
 import { Picker, pill } from "../ui/base/Picker";
-import { modeIds, ModePicker, modes } from "../ui/forms/ModePicker";
+import { ModePicker, modes, modesFor } from "../ui/forms/ModePicker";
 import { EffortPicker, efforts } from "../ui/models/EffortSelect";
 import { ModelSelect } from "../ui/models/ModelSelect";
 import type { Command } from "./MessageBox";
@@ -14,7 +16,7 @@ export type Choices = Pick<Chat, "provider" | "model" | "reasoning_effort" | "ap
 type Change = (choices: Partial<Choices>) => void;
 
 interface Props {
-  choices: Choices;
+  choices: Choices & Pick<Chat, "agent_id">;
   /** The model that is used while none is chosen, if that is known. */
   defaultModel?: string;
   /** The effort that is used while none is chosen, if a work policy sets it. */
@@ -24,7 +26,31 @@ interface Props {
   change: Change;
 }
 
-export function Controls({
+export const Controls = (props: Props) =>
+  isExternal(props.choices) ? <ExternalControls {...props} /> : <OwnControls {...props} />;
+
+/** An external agent always has its tools, and its effort is among its own options. */
+function ExternalControls({ choices: { agent_id, approval_mode, provider = "", model = "" }, change }: Props) {
+  const agent = useAgent(agent_id);
+  return (
+    <>
+      <ModePicker
+        mode={approval_mode}
+        choices={modesFor(agent, approval_mode)}
+        onChange={(approval_mode) => change({ approval_mode })}
+      />
+      <AgentModelPicker
+        aria-label="Model"
+        agentId={agent_id}
+        provider={provider}
+        model={model}
+        onChange={(provider, model) => change({ provider, model })}
+      />
+    </>
+  );
+}
+
+function OwnControls({
   choices: { provider = "", model = "", reasoning_effort = "", ...choices },
   defaultModel,
   defaultEffort,
@@ -76,6 +102,13 @@ export function Controls({
 /** The same controls as slash commands. */
 export function useControlCommands({ choices, toolsOffReason, change }: Props): Command[] {
   const providers = useProviderStatus().data ?? [];
+  const agent = useAgent(choices.agent_id);
+  const modeCommands = modesFor(agent, choices.approval_mode).map((id) => ({
+    ...modes[id],
+    name: id,
+    run: () => change({ approval_mode: id }),
+  }));
+  if (isExternal(choices)) return modeCommands;
   const tools: Command = {
     name: "tools",
     about: `Switch tools ${choices.tools_enabled ? "off" : "on"}`,
@@ -99,11 +132,7 @@ export function useControlCommands({ choices, toolsOffReason, change }: Props): 
       icon: Brain,
       run: () => change({ reasoning_effort: level === "default" ? "" : level }),
     })),
-    ...(choices.tools_enabled ? modeIds : []).map((id) => ({
-      ...modes[id],
-      name: id,
-      run: () => change({ approval_mode: id }),
-    })),
+    ...(choices.tools_enabled ? modeCommands : []),
     ...(toolsOffReason ? [] : [tools]),
   ];
 }

@@ -6,6 +6,7 @@ import { Fault } from "../api/fault";
 import {
   deleteChat,
   isBusy,
+  isExternal,
   useConfigureChat,
   useUpdateLabels,
   withoutMessages,
@@ -20,6 +21,7 @@ import { Facts } from "../ui/base/Page";
 import { openPanel } from "../ui/changes/usePanel";
 import { EditorDialog, useEditor } from "../ui/forms/Editor";
 import { FolderField } from "../ui/forms/FolderField";
+import { usesOwnSignIn } from "../ui/forms/agentForm";
 import { formOf, limitsOf, workspaceOf, type ChatForm } from "../ui/forms/chatForm";
 import { CeilingField, IsolationField } from "../ui/forms/fields";
 import { ProjectField } from "../ui/projects/ProjectLinks";
@@ -78,11 +80,19 @@ export function ChatSettings({ chat, onClose }: Props) {
           />
         ) : (
           <>
-            <FolderField value={form.folder} onChange={(folder) => fieldProps.change({ folder })} />
+            {isExternal(chat) ? (
+              <Facts of={{ Folder: chat.folder }} />
+            ) : (
+              <FolderField value={form.folder} onChange={(folder) => fieldProps.change({ folder })} />
+            )}
             <IsolationField value={form.isolated} onChange={(isolated) => fieldProps.change({ isolated })} />
           </>
         )}
-        <CeilingField value={form.ceiling} onChange={(ceiling) => fieldProps.change({ ceiling })} />
+        <CeilingField
+          ownSignIn={usesOwnSignIn(form)}
+          value={form.ceiling}
+          onChange={(ceiling) => fieldProps.change({ ceiling })}
+        />
         <Instructions {...fieldProps} />
         <Packages {...fieldProps} />
         <Rtk {...fieldProps} />

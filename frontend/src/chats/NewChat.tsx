@@ -1,4 +1,4 @@
-import { ArrowUp } from "lucide-react";
+import { ArrowUp, SlidersHorizontal } from "lucide-react";
 import { useRef } from "react";
 import { isExternal } from "../api/queries/chats";
 import { useModelFacts } from "../api/queries/models";
@@ -7,18 +7,20 @@ import { usePresets, usePresetsFor, useSettings } from "../api/queries/settings"
 import { joinFacts } from "../lib/format";
 import { useSignal } from "../lib/signal";
 import { useDebounced } from "../lib/time";
+import { AgentNotes } from "../ui/agents/AgentNotes";
+import { AgentSelect } from "../ui/agents/AgentSelect";
 import { Button } from "../ui/base/Button";
 import { Disclosure } from "../ui/base/Disclosure";
 import { Form } from "../ui/base/Field";
 import { PageBody, PageHeader } from "../ui/base/Page";
 import { CopyPreview } from "../ui/forms/CopyPreview";
 import { PermissionsPreview } from "../ui/forms/PermissionsPreview";
+import { usesOwnSignIn, withAgent } from "../ui/forms/agentForm";
 import { workspaceOf } from "../ui/forms/chatForm";
 import { CeilingField, IsolationField, PolicyField } from "../ui/forms/fields";
 import { NoModelNotice, StartProblem } from "../ui/forms/notices";
 import { PriceNeeded } from "../ui/models/PriceNeeded";
 import { FolderAndProjectFields } from "../ui/projects/ProjectLinks";
-import { AgentNote, AgentSelect } from "./AgentControls";
 import { Controls, useControlCommands, type Choices } from "./Controls";
 import { MessageBox } from "./MessageBox";
 import { Instructions, Packages, Rtk, Servers, type FieldProps } from "./Options";
@@ -48,11 +50,13 @@ export function NewChat() {
     defaultEffort: preset?.reasoning_effort,
     toolsOffReason,
     change(choices: Partial<Choices>) {
-      change(choices);
+      const { provider: agentProvider, model: agentModel } = choices;
+      change(builtIn || agentModel === undefined ? choices : { agentProvider, agentModel });
       if (choices.tools_enabled && !hasFolder) folderField.current?.focus();
     },
   };
   const commands = useControlCommands(controls);
+  const chooseAgent = (id: string) => change(withAgent(id));
   const start = (how: "send" | "prepare") => !create.isPending && create.mutate(how);
   const submit = () => (hasContent ? start("send") : box.current?.focus());
 
@@ -62,28 +66,29 @@ export function NewChat() {
       <PageBody>
         <Form className="mx-auto flex w-full max-w-2xl flex-col gap-5 pt-[max(0px,22vh-8rem)]" onSubmit={submit}>
           <h2 className="text-2xl font-semibold tracking-tight">What shall we work on?</h2>
-          {builtIn && noModel && <NoModelNotice />}
+          {builtIn && noModel && <NoModelNotice chooseAgent={chooseAgent} />}
           <div className="flex flex-col gap-2">
             <AttachmentChips files={files} />
             <MessageBox
               box={box}
               folder={folder}
-              commands={builtIn ? commands : []}
+              commands={commands}
               offersSaved={builtIn}
               rows={3}
               placeholder="Ask a question, or describe a change. @ names a file."
             >
-              <AgentSelect value={form.agent_id} onChange={(agent_id) => change({ agent_id })} />
-              {builtIn ? (
-                <Controls {...controls} />
-              ) : (
+              <AgentSelect value={form.agent_id} onChange={chooseAgent} />
+              <Controls {...controls} />
+              {!builtIn && (
                 <Button
                   variant="quiet"
                   small
+                  icon={SlidersHorizontal}
+                  title="Starts the agent and sends nothing yet, so that you can choose among its own options."
                   busy={create.isPending && create.variables === "prepare"}
                   onClick={() => start("prepare")}
                 >
-                  Choose its mode first
+                  Its options
                 </Button>
               )}
               <Button
@@ -102,6 +107,7 @@ export function NewChat() {
             retry={() => start(create.variables ?? "send")}
             chooseFolder={() => folderField.current?.select()}
           />
+          <AgentNotes agentId={form.agent_id} mode={form.approval_mode} provider={form.provider} model={form.model} />
           <div className="flex flex-col gap-1.5">
             <FolderAndProjectFields ref={folderField} form={form} change={change} />
             {builtIn && !hasFolder && (
@@ -110,7 +116,7 @@ export function NewChat() {
               </p>
             )}
           </div>
-          {builtIn ? <Options form={form} change={change} folder={folder} /> : <AgentNote agentId={form.agent_id} />}
+          <Options form={form} change={change} folder={folder} />
         </Form>
       </PageBody>
     </>
@@ -122,17 +128,24 @@ function Options({ form, change, folder }: FieldProps & { folder: string }) {
   const preset = presets?.find(({ id }) => id === form.presetId);
   const implied = useImpliedModel(form.projectId, preset);
   const check = form.check.trim();
+  const external = isExternal(form);
   return (
     <>
       <div className="grid grid-cols-2 gap-x-3 gap-y-5">
-        <PolicyField presets={presets} value={form.presetId} onChange={(presetId) => change({ presetId })} />
-        <CeilingField value={form.ceiling} onChange={(ceiling) => change({ ceiling })} />
+        {!external && (
+          <PolicyField presets={presets} value={form.presetId} onChange={(presetId) => change({ presetId })} />
+        )}
+        <CeilingField
+          ownSignIn={usesOwnSignIn(form)}
+          value={form.ceiling}
+          onChange={(ceiling) => change({ ceiling })}
+        />
         {form.folder.trim() && (
-          <>
+          <div className="col-span-2 grid grid-cols-subgrid gap-y-5">
             <IsolationField value={form.isolated} onChange={(isolated) => change({ isolated })} />
             <Packages form={form} change={change} />
             <Rtk form={form} change={change} />
-          </>
+          </div>
         )}
       </div>
       {form.ceiling.trim() && (
@@ -152,7 +165,8 @@ function Options({ form, change, folder }: FieldProps & { folder: string }) {
           {folder && form.tools_enabled && (
             <PermissionsPreview
               draft={{
-                execution_kind: "agent_loop",
+                execution_kind: external ? "external_agent" : "agent_loop",
+                agent_id: external ? form.agent_id : undefined,
                 working_directory: folder,
                 workspace_mode: workspaceOf(form).workspace_mode,
                 approval_mode: form.approval_mode,

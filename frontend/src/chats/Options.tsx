@@ -1,3 +1,4 @@
+import { isExternal } from "../api/queries/chats";
 import { useSandbox } from "../api/queries/settings";
 import { useDebounced } from "../lib/time";
 import { Checkbox, Field, Textarea } from "../ui/base/Field";
@@ -14,7 +15,7 @@ export interface FieldProps {
 
 export function Rtk({ form, change }: FieldProps) {
   const sandbox = useSandbox().data;
-  if (!sandbox?.rtk_available && !form.rtk) return null;
+  if (isExternal(form) || (!sandbox?.rtk_available && !form.rtk)) return null;
   return (
     <Checkbox
       label="Shorten output with RTK"
@@ -47,7 +48,10 @@ export function Instructions({ form, change }: FieldProps) {
   return (
     <>
       <CheckField folder={form.folder} value={form.check} onChange={(check) => change({ check })} />
-      <Field label="Instructions" hint="The model has these in every turn.">
+      <Field
+        label="Instructions"
+        hint={isExternal(form) ? "The agent gets these when its session starts." : "The model has these in every turn."}
+      >
         <Textarea
           rows={2}
           value={form.instructions}

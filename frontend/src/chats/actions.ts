@@ -56,13 +56,7 @@ export function useActions(chat: Chat, side: SideState) {
   const inMenu: (MenuItem & { command: string })[] = [
     { command: "rename", name: "Rename", icon: Pencil, onSelect: () => open("rename") },
     { command: "project", name: "Move to a project", icon: FolderKanban, onSelect: () => open("move") },
-    {
-      command: "settings",
-      name: "Chat settings",
-      icon: SlidersHorizontal,
-      disabled: !builtIn,
-      onSelect: () => open("settings"),
-    },
+    { command: "settings", name: "Chat settings", icon: SlidersHorizontal, onSelect: () => open("settings") },
     {
       command: "handover",
       name: "Continue with…",
@@ -131,7 +125,7 @@ export function useActions(chat: Chat, side: SideState) {
       command: "terminals",
       name: "Show terminals and ports",
       icon: SquareTerminal,
-      disabled: !usedTools || !builtIn,
+      disabled: !usedTools,
       onSelect: () => side.toggle("terminals"),
     },
   ];

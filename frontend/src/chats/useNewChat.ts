@@ -1,9 +1,9 @@
 import { useMutation } from "@tanstack/react-query";
 import { useLocation } from "wouter";
 import { api, byId, data } from "../api/client";
-import { deleteChat, isExternal } from "../api/queries/chats";
+import { deleteChat } from "../api/queries/chats";
 import type { Api } from "../api/types";
-import { limitsOf, newChatForm, workspaceOf, type ChatForm } from "../ui/forms/chatForm";
+import { applicable, limitsOf, newChatForm, workspaceOf, type ChatForm } from "../ui/forms/chatForm";
 import { noPolicy } from "../ui/forms/taskForm";
 import { draftOf } from "./attachments/draft";
 import { draftText, restoreToComposer } from "./draftText";
@@ -13,9 +13,9 @@ const { change, useForm } = newChatForm;
 
 function sessionOf(form: ChatForm): Api["NewSession"] {
   const { agent_id, provider, model, reasoning_effort, approval_mode } = form;
-  if (isExternal(form)) return { agent_id, workspace: form.folder.trim() };
   const tools_enabled = form.tools_enabled && form.folder.trim() !== "";
   return {
+    agent_id,
     provider,
     model,
     reasoning_effort,
@@ -29,7 +29,7 @@ function sessionOf(form: ChatForm): Api["NewSession"] {
 
 /** The form is stored as it is typed, and stays for the next chat. The message is cleared once the outbox has it. */
 export function useNewChat() {
-  const form = useForm();
+  const form = applicable(useForm());
   const [, navigate] = useLocation();
   const create = useMutation({
     // To prepare is to start an external agent and send nothing yet, so that its options can be chosen.

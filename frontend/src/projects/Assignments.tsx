@@ -15,6 +15,7 @@ import {
 import { isLive } from "../api/queries/tasks";
 import type { Api } from "../api/types";
 import { cost, count, joinFacts } from "../lib/format";
+import { AgentNotes } from "../ui/agents/AgentNotes";
 import { Button, LinkButton } from "../ui/base/Button";
 import { Menu } from "../ui/base/Dialog";
 import { Field, Options, Select } from "../ui/base/Field";
@@ -190,7 +191,9 @@ function AssignDialog({
   const editor = useEditor<Partial<Assignment>>(
     assignment ?? { driver_kind: "hecate_task", ...withRole(suggested) },
     async (fields) => {
-      const limits = builtIn ? { budget_micros_usd: ceilingOf(ceiling) } : { budget_micros_usd: 0, approval_mode: "" };
+      const limits = manual
+        ? { budget_micros_usd: 0, approval_mode: "" }
+        : { budget_micros_usd: ownSignIn ? 0 : ceilingOf(ceiling) };
       const body = { ...fields, ...limits };
       onAssigned(
         await data(
@@ -202,14 +205,14 @@ function AssignDialog({
     },
   );
   const { draft, change, bind } = editor;
-  const builtIn: boolean = draft.driver_kind === "hecate_task";
+  const manual: boolean = draft.driver_kind === "manual";
+  const external: boolean = draft.driver_kind === "external_agent";
+  const role = roles?.find(({ id }) => id === draft.role_id);
+  // The model of any other role was chosen for Hecate's own agent.
+  const agentRole = role?.default_driver_kind === "external_agent" ? role : undefined;
+  const ownSignIn: boolean = external && !agentRole?.default_model;
   return (
-    <EditorDialog
-      title="Assign the work"
-      verb={draft.driver_kind === "manual" ? "Assign" : "Continue"}
-      editor={editor}
-      onClose={onClose}
-    >
+    <EditorDialog title="Assign the work" verb={manual ? "Assign" : "Continue"} editor={editor} onClose={onClose}>
       <div className="grid grid-cols-2 gap-x-3 gap-y-4">
         <DriverField
           driver={draft.driver_kind}
@@ -221,18 +224,31 @@ function AssignDialog({
           value={draft.role_id ?? ""}
           onChange={(event) => change(withRole(event.target.value))}
         />
-        {draft.driver_kind !== "manual" && <RootField project={project} none="The work item's" {...bind("root_id")} />}
-        {builtIn && (
+        {!manual && <RootField project={project} none="The work item's" {...bind("root_id")} />}
+        {!manual && (
           <>
             <Field label="Mode">
               <Select {...bind("approval_mode")}>
                 <Options of={modes} />
               </Select>
             </Field>
-            <CeilingField value={ceiling} onChange={setCeiling} />
+            <CeilingField
+              hint={ownSignIn ? "To have one, choose a role that gives the agent a model." : undefined}
+              ownSignIn={ownSignIn}
+              value={ceiling}
+              onChange={setCeiling}
+            />
           </>
         )}
       </div>
+      {external && (
+        <AgentNotes
+          agentId={draft.agent_id || (role?.default_agent_id ?? "")}
+          mode={draft.approval_mode}
+          provider={agentRole?.default_provider}
+          model={agentRole?.default_model}
+        />
+      )}
     </EditorDialog>
   );
 }

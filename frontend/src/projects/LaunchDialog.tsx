@@ -5,6 +5,8 @@ import { itemRecordParams, useWorkQuery, type Item } from "../api/queries/projec
 import { usePresets, useSettings } from "../api/queries/settings";
 import type { Api } from "../api/types";
 import { dollars, joinFacts } from "../lib/format";
+import { ownSignIn } from "../ui/agents/AgentModel";
+import { AgentNotes } from "../ui/agents/AgentNotes";
 import { Button, LinkButton } from "../ui/base/Button";
 import { Dialog } from "../ui/base/Dialog";
 import { Disclosure } from "../ui/base/Disclosure";
@@ -90,14 +92,22 @@ function Plan({
       <Facts
         of={{
           Agent: task.agent_id && agent,
-          Model: builtIn && (task.requested_model ?? (defaultModel || "The first available")),
+          Model: task.requested_model ?? (builtIn ? defaultModel || "The first available" : ownSignIn),
           "Works in":
             task.working_directory &&
             `${task.workspace_mode === "in_place" ? "" : "A copy of "}${task.working_directory}`,
           "Work policy": preset?.name,
-          "Cost ceiling": builtIn && (task.budget_micros_usd ? dollars(task.budget_micros_usd) : "None"),
+          "Cost ceiling": task.budget_micros_usd ? dollars(task.budget_micros_usd) : "None",
         }}
       />
+      {!past && task.agent_id && (
+        <AgentNotes
+          agentId={task.agent_id}
+          mode={task.approval_mode}
+          provider={task.requested_provider}
+          model={task.requested_model}
+        />
+      )}
       {!past && !!task.budget_micros_usd && (
         <PriceNeeded provider={task.requested_provider} model={task.requested_model} />
       )}
@@ -121,7 +131,7 @@ function Plan({
           ))}
         </List>
       )}
-      {builtIn && ready && !past && <PermissionsPreview draft={task} />}
+      {ready && !past && <PermissionsPreview draft={task} />}
     </>
   );
 }

@@ -9,6 +9,8 @@ import { usePresetsFor } from "../api/queries/settings";
 import type { Api } from "../api/types";
 import { joinFacts } from "../lib/format";
 import { toggled } from "../lib/list";
+import { AgentModelSelect } from "../ui/agents/AgentModel";
+import { AgentNotes } from "../ui/agents/AgentNotes";
 import { Button } from "../ui/base/Button";
 import { Menu } from "../ui/base/Dialog";
 import { Checkbox, Field, Input, Options, Select, Textarea } from "../ui/base/Field";
@@ -181,6 +183,9 @@ function RoleDialog({ project, role, onClose }: { project: Project; role?: Role;
   const chosen = draft.skill_ids ?? [];
   const builtIn = (draft.default_driver_kind ?? "hecate_task") === "hecate_task";
   const withoutModelSettings = { default_provider: "", default_model: "", default_agent_profile: "" };
+  const agentId = draft.default_driver_kind === "external_agent" && draft.default_agent_id;
+  const model = { provider: draft.default_provider ?? "", model: draft.default_model ?? "" };
+  const setModel = (default_provider: string, default_model: string) => change({ default_provider, default_model });
   return (
     <EditorDialog title={role ? "Edit the role" : "Add a role"} verb="Save" editor={editor} onClose={onClose}>
       <div className="grid grid-cols-2 gap-3">
@@ -191,7 +196,7 @@ function RoleDialog({ project, role, onClose }: { project: Project; role?: Role;
           driver={draft.default_driver_kind}
           agent={draft.default_agent_id}
           onChange={(kind, default_agent_id) =>
-            change({ default_driver_kind: kind, default_agent_id, ...(kind !== "hecate_task" && withoutModelSettings) })
+            change({ default_driver_kind: kind, default_agent_id, ...withoutModelSettings })
           }
         />
       </div>
@@ -204,15 +209,18 @@ function RoleDialog({ project, role, onClose }: { project: Project; role?: Role;
       {builtIn && (
         <div className="grid grid-cols-2 gap-3">
           <Field label="Model">
-            <ModelSelect
-              none="The project's"
-              provider={draft.default_provider ?? ""}
-              model={draft.default_model ?? ""}
-              onChange={(default_provider, default_model) => change({ default_provider, default_model })}
-            />
+            <ModelSelect none="The project's" {...model} onChange={setModel} />
           </Field>
           <PolicyField none="The project's" {...bind("default_agent_profile")} />
         </div>
+      )}
+      {agentId && (
+        <>
+          <Field label="Model">
+            <AgentModelSelect agentId={agentId} {...model} onChange={setModel} />
+          </Field>
+          <AgentNotes agentId={agentId} {...model} />
+        </>
       )}
       {builtIn && skills.length > 0 && (
         <fieldset>

@@ -3,6 +3,8 @@ import { useAgents } from "../api/queries/agents";
 import { useProviderStatus } from "../api/queries/models";
 import type { Api } from "../api/types";
 import { useDebounced } from "../lib/time";
+import { AgentModelPicker } from "../ui/agents/AgentModel";
+import { AgentNotes } from "../ui/agents/AgentNotes";
 import { Button, LinkButton } from "../ui/base/Button";
 import { Form, SegmentedControl, Select } from "../ui/base/Field";
 import { ErrorNotice, Notice } from "../ui/base/Notice";
@@ -22,15 +24,20 @@ const minContestants = 2;
 const maxContestants = 5;
 
 const modes = {
-  auto: "Models edit and run sandboxed commands in their copies without asking.",
-  ask: "Models ask before each edit and command.",
+  auto: "They edit and run sandboxed commands in their copies without asking.",
+  ask: "They ask before each edit and command.",
 };
 
 export function NewRace() {
   const { form, change, start, capped } = useNewRace();
   const folder = useDebounced(form.folder, 300).trim();
   const submit = () => !start.isPending && start.mutate();
-  const models = new Map(form.contestants.filter((one) => one.model).map((one) => [valueOf(one), one]));
+  const models = new Map(
+    form.contestants.filter((one) => one.model).map((one) => [`${one.provider}/${one.model}`, one]),
+  );
+  const agents = new Map(
+    form.contestants.filter((one) => one.agent_id).map((one) => [`${one.agent_id}/${one.provider}`, one]),
+  );
   return (
     <>
       <PageHeader title="New race" />
@@ -57,6 +64,9 @@ export function NewRace() {
           </PromptBox>
           <FolderField value={form.folder} onChange={(typed) => change({ folder: typed })} />
           <Entrants chosen={form.contestants} onChange={(contestants) => change({ contestants })} />
+          {[...agents].map(([key, { agent_id = "", provider, model }]) => (
+            <AgentNotes key={key} agentId={agent_id} mode={form.mode} provider={provider} model={model} />
+          ))}
           <div className="grid grid-cols-[3fr_2fr] gap-3">
             <CheckField
               folder={form.folder}
@@ -65,9 +75,9 @@ export function NewRace() {
               onChange={(check) => change({ check })}
             />
             <CeilingField
-              hint="For all the models together."
-              disabled={!capped}
-              value={capped ? form.ceiling : ""}
+              hint="For all that use your providers, together."
+              ownSignIn={!capped}
+              value={form.ceiling}
               onChange={(ceiling) => change({ ceiling })}
             />
           </div>
@@ -91,8 +101,11 @@ export function NewRace() {
   );
 }
 
-const valueOf = ({ provider, model, agent_id }: Entrant) =>
-  model || agent_id ? JSON.stringify({ provider, model, agent_id }) : "";
+/** An agent's model is chosen beside it, and so is no part of its value. */
+function valueOf({ provider, model, agent_id }: Entrant) {
+  if (agent_id) return JSON.stringify({ agent_id });
+  return model ? JSON.stringify({ provider, model }) : "";
+}
 
 function Entrants({ chosen, onChange }: { chosen: Entrant[]; onChange: (chosen: Entrant[]) => void }) {
   const providers = useProviderStatus().data;
@@ -125,12 +138,12 @@ function Entrants({ chosen, onChange }: { chosen: Entrant[]; onChange: (chosen: 
             <Select
               aria-label={`Contestant ${i + 1}`}
               required
-              className="min-w-0 flex-1"
+              className="min-w-32 flex-1"
               value={valueOf(one)}
               onChange={(event) => onChange(chosen.with(i, JSON.parse(event.target.value || "{}")))}
             >
               <option value="">Choose a model or an agent</option>
-              {valueOf(one) && !listed(one) && <option value={valueOf(one)}>{one.model ?? one.agent_id}</option>}
+              {valueOf(one) && !listed(one) && <option value={valueOf(one)}>{one.agent_id ?? one.model}</option>}
               {groups.map(({ name, options }) => (
                 <optgroup key={options[0]?.value} label={name}>
                   {options.map((option) => (
@@ -141,7 +154,16 @@ function Entrants({ chosen, onChange }: { chosen: Entrant[]; onChange: (chosen: 
                 </optgroup>
               ))}
             </Select>
-            {one.model && (
+            {one.agent_id && (
+              <AgentModelPicker
+                aria-label={`Model of contestant ${i + 1}`}
+                agentId={one.agent_id}
+                provider={one.provider ?? ""}
+                model={one.model ?? ""}
+                onChange={(provider, model) => onChange(chosen.with(i, { ...one, provider, model }))}
+              />
+            )}
+            {one.model && !one.agent_id && (
               <EffortPicker
                 label={`Effort of contestant ${i + 1}`}
                 provider={one.provider}
@@ -166,12 +188,6 @@ function Entrants({ chosen, onChange }: { chosen: Entrant[]; onChange: (chosen: 
           </Button>
         )}
       </div>
-      {chosen.some((one) => one.agent_id) && (
-        <p className="text-xs text-soft">
-          An external agent gets its own copy too, but runs with your rights, outside the sandbox, the mode and the
-          ceiling.
-        </p>
-      )}
     </fieldset>
   );
 }

@@ -3,10 +3,12 @@ import { CircleCheck, CircleX, TriangleAlert } from "lucide-react";
 import { Link } from "wouter";
 import { api, data } from "../api/client";
 import { useProviderName } from "../api/queries/models";
-import { runOf, verdictOf, type Contestant, type Race } from "../api/queries/races";
+import { isMetered, runOf, verdictOf, type Contestant, type Race } from "../api/queries/races";
 import { isLive } from "../api/queries/tasks";
 import { cost, count, dollars, duration } from "../lib/format";
 import { useNow } from "../lib/time";
+import { UnconfinedBadge } from "../ui/agents/AgentBadges";
+import { ownSignIn } from "../ui/agents/AgentModel";
 import { Button } from "../ui/base/Button";
 import { Badge } from "../ui/base/Page";
 import { statusOf } from "../ui/tasks/Status";
@@ -22,8 +24,8 @@ export const columnId = ({ task_id }: Contestant) => `lane-${task_id}`;
 
 export function Standings(props: Props) {
   const { race } = props;
-  const builtIn = race.contestants.filter(({ agent_id }) => !agent_id);
-  const unpriced = builtIn.some(({ cost_unknown }) => cost_unknown);
+  const metered = race.contestants.filter(isMetered);
+  const unpriced = metered.some(({ cost_unknown }) => cost_unknown);
   return (
     <div>
       <div className="rounded-lg border bg-card">
@@ -47,9 +49,10 @@ export function Standings(props: Props) {
           </tbody>
         </table>
       </div>
-      {builtIn.length > 0 && !!race.budget_micros_usd && (
+      {metered.length > 0 && !!race.budget_micros_usd && (
         <p className="mt-1.5 text-right text-xs text-soft">
           The models share a ceiling of {dollars(race.budget_micros_usd)}.
+          {metered.length < race.contestants.length && " It does not hold an agent on its own sign-in."}
           {unpriced && " It does not count the first call to a model with no price."}
         </p>
       )}
@@ -76,8 +79,9 @@ function Standing({ race, contestant, landing, onLand }: Props & { contestant: C
             {name}
           </button>
         )}
-        <span className="block truncate text-xs text-soft">
-          {contestant.agent_id ? "External agent" : nameOf(contestant.provider ?? "")}
+        <span className="flex items-center gap-2 text-xs text-soft">
+          <span className="truncate">{isMetered(contestant) ? nameOf(contestant.provider ?? "") : ownSignIn}</span>
+          <UnconfinedBadge agentId={contestant.agent_id} />
         </span>
       </th>
       <td className="py-1 lg:pr-8!">
@@ -159,13 +163,15 @@ function Spending({ contestant }: { contestant: Contestant }) {
   );
 }
 
-function Cost({ of: { agent_id, total_cost_micros_usd: micros, cost_unknown } }: { of: Contestant }) {
-  if (!micros && (agent_id || cost_unknown))
-    return <span className="text-soft">{agent_id ? "Not reported" : "Unknown"}</span>;
+function Cost({ of: contestant }: { of: Contestant }) {
+  const { total_cost_micros_usd: micros, cost_unknown } = contestant;
+  const reported = !isMetered(contestant);
+  if (!micros && (reported || cost_unknown))
+    return <span className="text-soft">{reported ? "Not reported" : "Unknown"}</span>;
   return (
     <>
       {cost(micros, cost_unknown)}
-      {agent_id && <span className="block text-xs text-soft">as reported</span>}
+      {reported && <span className="block text-xs text-soft">as reported</span>}
     </>
   );
 }

@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
 import { useLocation } from "wouter";
 import { api, data } from "../api/client";
+import { isMetered } from "../api/queries/races";
 import type { Api } from "../api/types";
 import { storedForm } from "../ui/forms/storedForm";
 import { ceilingOf } from "../ui/forms/taskForm";
@@ -21,7 +22,7 @@ const { change, useForm } = storedForm("new-race", blank);
 export function useNewRace() {
   const form = useForm();
   const [, navigate] = useLocation();
-  const capped = form.contestants.some(({ agent_id }) => !agent_id);
+  const capped = form.contestants.some(isMetered);
   const start = useMutation({
     mutationFn: async () =>
       data(

@@ -1,6 +1,7 @@
 import { Compass } from "lucide-react";
 import { useEffect, useRef, useState, type ComponentProps } from "react";
 import { Route, Switch, useLocation } from "wouter";
+import { isExternal } from "../api/queries/chats";
 import { useSettings } from "../api/queries/settings";
 import { tokenError } from "../api/transport";
 import { OutboxSender } from "../chats/outbox/OutboxSender";
@@ -8,6 +9,7 @@ import { useKey } from "../lib/keys";
 import { useSignal } from "../lib/signal";
 import { Button, LinkButton } from "../ui/base/Button";
 import { Empty } from "../ui/base/Page";
+import { newChatForm } from "../ui/forms/chatForm";
 import { Banners } from "./Banners";
 import { ErrorBoundary } from "./ErrorBoundary";
 import { Sidebar } from "./Sidebar";
@@ -98,6 +100,8 @@ export function App() {
 
 function Home() {
   const settings = useSettings();
+  // It is read once, so that choosing another agent in the form does not take the form away.
+  const [hasAgent] = useState(() => isExternal(newChatForm.read()));
   if (settings.isPending) return null;
-  return settings.data?.providers.length === 0 ? <FirstRun /> : <NewChat />;
+  return settings.data?.providers.length === 0 && !hasAgent ? <FirstRun /> : <NewChat />;
 }

@@ -1,20 +1,24 @@
 import { FlaskConical } from "lucide-react";
+import { useInstalledAgents } from "../api/queries/agents";
 import { useSample } from "../api/queries/tasks";
 import { Connect } from "../settings/models/Connect";
 import { Button } from "../ui/base/Button";
 import { RetryableError } from "../ui/base/Notice";
 import { List, PageBody, Row, Section } from "../ui/base/Page";
+import { InstalledAgents } from "./InstalledAgents";
 
 export function FirstRun() {
   const sample = useSample();
+  const firstStep = useInstalledAgents().length > 0 ? "Choose an agent or connect a model" : "Connect a model";
   return (
     <PageBody>
       <div className="pt-[5vh]">
         <h1 className="text-2xl font-semibold tracking-tight">Welcome to Hecate</h1>
         <p className="mt-2 text-[0.9375rem] text-soft">
-          Connect a model, then chat with it or hand it a task. You see each edit and command before it happens.
+          {firstStep}, then chat with it or hand it a task. You can see each change, and take it back.
         </p>
       </div>
+      <InstalledAgents />
       <Connect />
       <Section title="No model yet?">
         <List>

@@ -2,9 +2,10 @@ import { ArrowUp, ChevronDown } from "lucide-react";
 import { useState } from "react";
 import { Fault } from "../api/fault";
 import { needsAnotherModel, sameModel, useStartRun } from "../api/queries/runs";
-import { isLive, parentAddress } from "../api/queries/tasks";
+import { hasConversation, isLive, parentAddress } from "../api/queries/tasks";
 import type { Api } from "../api/types";
 import { useStoredText } from "../lib/stored";
+import { AgentModelSelect, ownSignIn } from "../ui/agents/AgentModel";
 import { Button, LinkButton } from "../ui/base/Button";
 import { Form } from "../ui/base/Field";
 import { ErrorNotice, Notice, RetryableError } from "../ui/base/Notice";
@@ -26,9 +27,17 @@ export function Composer({ task, run, earlier }: { task: Api["Task"]; run: Api["
     setChoosing(false);
   });
   const compact = useCompact(run);
-  const agent = run.execution_kind === "agent_loop" && !task.delegation;
-  const talks = agent || run.execution_kind === "external_agent";
-  const current = run.requested_model ?? run.model;
+  const agent = hasConversation(run) && !task.delegation;
+  const externalId = task.agent_id;
+  const current = externalId ? run.requested_model : (run.requested_model ?? run.model);
+  const modelSelect = {
+    autoFocus: true,
+    "aria-label": "Model for the next message",
+    className: "w-60 min-w-0",
+    provider: using.provider,
+    model: using.model,
+    onChange: (provider: string, model: string) => setUsing({ ...using, provider, model }),
+  };
   const live = isLive(task.status);
   const ready = !live && prompt.trim() !== "";
   const send = () => {
@@ -57,7 +66,7 @@ export function Composer({ task, run, earlier }: { task: Api["Task"]; run: Api["
           <Button onClick={() => setChoosing(true)}>Choose another model</Button>
         )}
       </ErrorNotice>
-      {talks && (
+      {agent && (
         <PromptBox
           label="Follow-up"
           placeholder={live ? "Draft a follow-up. You can send it once this run ends." : "Ask for a follow-up"}
@@ -76,17 +85,13 @@ export function Composer({ task, run, earlier }: { task: Api["Task"]; run: Api["
       )}
       {agent && (
         <div className="-mt-0.5 flex min-h-8 items-center gap-2 px-2">
-          {choosing ? (
-            <ModelSelect
-              autoFocus
-              aria-label="Model for the next message"
-              className="w-60 min-w-0"
-              none={current ? `Keep ${current}` : "The same model"}
-              provider={using.provider}
-              model={using.model}
-              onChange={(provider, model) => setUsing({ ...using, provider, model })}
-            />
-          ) : (
+          {choosing && externalId && (
+            <AgentModelSelect agentId={externalId} none={current && `Keep ${current}`} {...modelSelect} />
+          )}
+          {choosing && !externalId && (
+            <ModelSelect none={current ? `Keep ${current}` : "The same model"} {...modelSelect} />
+          )}
+          {!choosing && (
             <Button
               variant="quiet"
               small
@@ -94,18 +99,20 @@ export function Composer({ task, run, earlier }: { task: Api["Task"]; run: Api["
               aria-label="Change the model"
               onClick={() => setChoosing(true)}
             >
-              <span className="truncate">{current ?? "Model"}</span>
+              <span className="truncate">{current ?? (externalId ? ownSignIn : "Model")}</span>
               <ChevronDown className="size-3.5!" />
             </Button>
           )}
-          <EffortPicker
-            provider={using.provider || run.provider}
-            model={using.model || run.model}
-            value={using.effort ?? ""}
-            inherited={run.reasoning_effort}
-            onChange={(effort) => setUsing({ ...using, effort })}
-          />
-          <ContextMeter run={run} compact={compact} />
+          {!externalId && (
+            <EffortPicker
+              provider={using.provider || run.provider}
+              model={using.model || run.model}
+              value={using.effort ?? ""}
+              inherited={run.reasoning_effort}
+              onChange={(effort) => setUsing({ ...using, effort })}
+            />
+          )}
+          <ContextMeter run={run} compact={externalId ? undefined : compact} />
         </div>
       )}
     </Form>

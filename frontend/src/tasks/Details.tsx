@@ -35,7 +35,7 @@ export function Details({ task, run }: { task: Api["Task"]; run: Api["Run"] }) {
     queryKey: ["run", run.id, "artifacts"],
     queryFn: () => data(api.GET("/tasks/{id}/runs/{run_id}/artifacts", { params })),
   });
-  const agent = run.execution_kind === "agent_loop";
+  const ownAgent = run.execution_kind === "agent_loop";
   return (
     <PageBody>
       <Section title={`Run ${run.number}`}>
@@ -44,10 +44,11 @@ export function Details({ task, run }: { task: Api["Task"]; run: Api["Run"] }) {
             Started: run.started_at && dateTime(run.started_at),
             Ended: run.finished_at && dateTime(run.finished_at),
             Model: joinFacts(run.model, run.provider, run.reasoning_effort && `effort ${run.reasoning_effort}`),
-            "Model calls":
-              agent && `${run.model_call_count}${task.max_model_calls ? ` of at most ${task.max_model_calls}` : ""}`,
+            "Model calls": ownAgent
+              ? `${run.model_call_count}${task.max_model_calls ? ` of at most ${task.max_model_calls}` : ""}`
+              : run.relayed_call_count,
             Cost:
-              agent &&
+              (ownAgent || !!run.requested_model) &&
               joinFacts(
                 cost(run.total_cost_micros_usd, run.cost_unknown),
                 run.prior_cost_micros_usd > 0 && `${dollars(run.prior_cost_micros_usd)} in earlier runs`,

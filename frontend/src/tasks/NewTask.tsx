@@ -1,12 +1,19 @@
 import { CalendarClock, CornerDownLeft } from "lucide-react";
 import { useRef } from "react";
+import { useAgent } from "../api/queries/agents";
+import { isExternal } from "../api/queries/chats";
 import { useImpliedModel } from "../api/queries/projects";
 import { usePresetsFor, useSettings } from "../api/queries/settings";
 import { useDebounced } from "../lib/time";
+import { AgentModelSelect } from "../ui/agents/AgentModel";
+import { AgentNotes } from "../ui/agents/AgentNotes";
+import { AgentSelect } from "../ui/agents/AgentSelect";
 import { Button } from "../ui/base/Button";
 import { Checkbox, Field, Form, Input, SegmentedControl } from "../ui/base/Field";
 import { PageBody, PageHeader } from "../ui/base/Page";
 import { PromptBox } from "../ui/base/PromptBox";
+import { modes as modeNames, modesFor } from "../ui/forms/ModePicker";
+import { usesOwnSignIn, withAgent } from "../ui/forms/agentForm";
 import { CopyPreview } from "../ui/forms/CopyPreview";
 import { PermissionsPreview } from "../ui/forms/PermissionsPreview";
 import { CheckField } from "../ui/forms/CheckField";
@@ -49,6 +56,8 @@ export function NewTask() {
   const folderField = useRef<HTMLInputElement>(null);
   const folder = useDebounced(form.folder, 300);
   const agent = form.kind === "agent_loop";
+  const external = isExternal(form);
+  const chooseAgent = (id: string) => change(withAgent(id));
   const { heading, ...text } = kinds[form.kind];
   const submit = (when: "now" | "later") => !create.isPending && create.mutate(when);
 
@@ -65,7 +74,7 @@ export function NewTask() {
       <PageBody>
         <Form className="flex flex-col gap-5 pt-[2vh]" onSubmit={() => submit("now")}>
           <h2 className="text-xl font-semibold tracking-tight">{heading}</h2>
-          {agent && noModel && <NoModelNotice />}
+          {agent && !external && noModel && <NoModelNotice chooseAgent={chooseAgent} />}
           <PromptBox
             {...text}
             rows={4}
@@ -76,14 +85,12 @@ export function NewTask() {
             onChange={(typed) => change({ text: typed })}
           >
             {agent && (
-              <SegmentedControl
-                label="Mode"
-                value={form.mode}
-                options={{ ask: "Ask", auto: "Auto", plan: "Plan", qa: "QA" }}
-                onChange={(mode) => change({ mode })}
-              />
+              <>
+                <AgentSelect value={form.agent_id} onChange={chooseAgent} />
+                <ModeControl form={form} change={change} />
+              </>
             )}
-            <span className="w-0 flex-1 truncate pl-1 text-xs text-soft">{agent && modes[form.mode]}</span>
+            <span className="w-0 flex-1 truncate pl-1 text-xs text-soft">{agent && !external && modes[form.mode]}</span>
             <Button variant="quiet" icon={CalendarClock} onClick={() => submit("later")}>
               Schedule
             </Button>
@@ -97,8 +104,10 @@ export function NewTask() {
             retry={() => submit(create.variables ?? "now")}
             chooseFolder={() => folderField.current?.select()}
           />
+          <AgentNotes agentId={form.agent_id} mode={form.mode} provider={form.provider} model={form.model} />
           <FolderAndProjectFields ref={folderField} form={form} change={change} />
-          {agent && <AgentFields form={form} change={change} />}
+          {agent && !external && <OwnAgentFields form={form} change={change} />}
+          {external && <ExternalAgentFields form={form} change={change} />}
           {form.kind === "file" && (
             <Field label="File path" hint="Relative to the folder.">
               <Input required value={form.filePath} onChange={(event) => change({ filePath: event.target.value })} />
@@ -119,7 +128,36 @@ export function NewTask() {
   );
 }
 
-function AgentFields({ form, change }: FieldProps) {
+function ModeControl({ form, change }: FieldProps) {
+  const offered = modesFor(useAgent(form.agent_id), form.mode).map((id) => [id, modeNames[id].name]);
+  const options = Object.fromEntries(isExternal(form) ? offered : [...offered, ["qa", "QA"]]);
+  return <SegmentedControl label="Mode" value={form.mode} options={options} onChange={(mode) => change({ mode })} />;
+}
+
+function ExternalAgentFields({ form, change }: FieldProps) {
+  return (
+    <>
+      <div className="grid grid-cols-2 gap-3">
+        <Field label="Model">
+          <AgentModelSelect
+            agentId={form.agent_id}
+            provider={form.provider}
+            model={form.model}
+            onChange={(agentProvider, agentModel) => change({ agentProvider, agentModel })}
+          />
+        </Field>
+        <CeilingField
+          ownSignIn={usesOwnSignIn(form)}
+          value={form.ceiling}
+          onChange={(ceiling) => change({ ceiling })}
+        />
+      </div>
+      {form.ceiling.trim() && <PriceNeeded provider={form.provider} model={form.model} />}
+    </>
+  );
+}
+
+function OwnAgentFields({ form, change }: FieldProps) {
   const defaultModel = useSettings().data?.default_model;
   const presets = usePresetsFor("hecate_task");
   const qa = form.mode === "qa";

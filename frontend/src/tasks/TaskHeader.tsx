@@ -16,16 +16,18 @@ import { useState, type ReactNode } from "react";
 import { useLocation } from "wouter";
 import { api, byId, data } from "../api/client";
 import { saveFile } from "../api/native";
+import { useAgent } from "../api/queries/agents";
 import { canHandOver } from "../api/queries/handover";
 import { useStartRun, useStop } from "../api/queries/runs";
-import { folderOf, isLive, isSample } from "../api/queries/tasks";
+import { folderOf, hasConversation, isLive, isSample } from "../api/queries/tasks";
 import type { Api } from "../api/types";
+import { AgentBadges } from "../ui/agents/AgentBadges";
 import { GrantList } from "../ui/approvals/GrantList";
 import { Button, LinkButton } from "../ui/base/Button";
 import { Dialog, Menu } from "../ui/base/Dialog";
 import { RetryableError } from "../ui/base/Notice";
 import { Badge, PageHeader } from "../ui/base/Page";
-import { ModePicker, type Mode } from "../ui/forms/ModePicker";
+import { ModePicker, modesFor, type Mode } from "../ui/forms/ModePicker";
 import { ContinueWith } from "../ui/handover/ContinueWith";
 import { ProjectLink } from "../ui/projects/ProjectLinks";
 import { DeleteTask } from "../ui/tasks/DeleteTask";
@@ -58,7 +60,8 @@ export function TaskHeader({ task, children }: { task: Api["Task"]; children: Re
   const [showingGrants, setShowingGrants] = useState(false);
   const [editingCheck, setEditingCheck] = useState(false);
   const [handingOver, setHandingOver] = useState(false);
-  const hasModes = task.execution_kind === "agent_loop" && !task.workflow_mode && !task.delegation;
+  const hasModes = hasConversation(task) && !task.workflow_mode && !task.delegation;
+  const agent = useAgent(task.agent_id);
   const live = isLive(task.status);
   const partOfAnother = !!task.origin_kind;
   const ofRace = task.origin_kind === "race";
@@ -68,10 +71,11 @@ export function TaskHeader({ task, children }: { task: Api["Task"]; children: Re
         <ProjectLink id={task.project_id} itemId={task.work_item_id} />
         {isSample(task) && <Badge tone="accent">Scripted model</Badge>}
         {task.workflow_mode === "qa" && <Badge>QA</Badge>}
+        <AgentBadges agentId={task.agent_id} />
         {hasModes && (
           <ModePicker
             mode={task.approval_mode as Mode}
-            choices={ofRace ? ["ask", "auto"] : undefined}
+            choices={ofRace ? ["ask", "auto"] : modesFor(agent, task.approval_mode ?? "")}
             onChange={setMode.mutate}
           />
         )}

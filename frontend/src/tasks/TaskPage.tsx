@@ -130,13 +130,20 @@ function ChatLinkBanner({ id }: { id: string }) {
 
 /** In a narrow window the folder and the model give way to the cost. */
 function Summary({ task, run }: { task: Api["Task"]; run?: Api["Run"] }) {
+  const ownSignIn = !!task.agent_id && !(run ?? task).requested_model;
+  const total = run ? run.prior_cost_micros_usd + run.total_cost_micros_usd : 0;
+  // An agent on its own sign-in need not report what it spends.
   const spent =
     run &&
-    (run.model_call_count > 0 || run.prior_cost_micros_usd > 0) &&
-    cost(run.prior_cost_micros_usd + run.total_cost_micros_usd, run.cost_unknown || run.prior_cost_unknown);
+    (total > 0 || (run.model_call_count > 0 && !ownSignIn)) &&
+    cost(total, run.cost_unknown || run.prior_cost_unknown);
   const place = baseName(folderOf(task));
   const where = joinFacts(place && (task.workspace_mode === "in_place" ? place : `a copy of ${place}`), run?.model);
-  const money = joinFacts(spent, !!task.budget_micros_usd && `ceiling ${dollars(task.budget_micros_usd)}`);
+  const money = joinFacts(
+    spent,
+    !!task.budget_micros_usd && `ceiling ${dollars(task.budget_micros_usd)}`,
+    ownSignIn && "no cost ceiling",
+  );
   return (
     <span title={folderOf(task)} className="truncate text-xs text-soft">
       {money ? <span className="max-lg:hidden">{where && `${where} · `}</span> : where}

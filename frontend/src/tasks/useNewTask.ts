@@ -2,7 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { useLocation } from "wouter";
 import { api, byId, data } from "../api/client";
 import { useSettings } from "../api/queries/settings";
-import { newTaskForm, specOf } from "../ui/forms/taskForm";
+import { applicable, newTaskForm, specOf } from "../ui/forms/taskForm";
 
 const { read, change, useForm } = newTaskForm;
 
@@ -19,7 +19,7 @@ export function reusePrompt(prompt: string, folder: string, projectId = "") {
 
 /** The form is stored as it is typed, and its text is cleared only once the task holds it. */
 export function useNewTask() {
-  const form = useForm();
+  const form = applicable(useForm());
   const settings = useSettings().data;
   const [, navigate] = useLocation();
   const create = useMutation({

@@ -26,6 +26,7 @@ const dependents: Record<string, string[]> = {
   settings: ["allowance"],
   presets: ["allowance"],
   rules: ["allowance"],
+  agent_access: ["agents"],
   no_sandbox: ["sandbox"],
   grants: ["allowance", "review"],
 };

@@ -11,7 +11,10 @@ export type Chat = Api["SessionSummary"];
 
 export const isBusy = ({ status }: Chat) => status !== "idle" && isLive(status);
 
-export const isExternal = ({ agent_id }: Pick<Chat, "agent_id">) => agent_id !== "hecate";
+/** The id of Hecate's own agent. */
+export const ownAgent = "hecate";
+
+export const isExternal = ({ agent_id }: Pick<Chat, "agent_id">) => agent_id !== ownAgent;
 
 export const titleOf = ({ title }: { title: string }) => title || "New chat";
 

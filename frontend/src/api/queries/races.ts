@@ -14,6 +14,9 @@ export const useRaces = () =>
 export const useRace = (id: string) =>
   useQuery({ queryKey: ["tasks", "race", id], queryFn: () => data(api.GET("/races/{id}", byId(id))) });
 
+/** Whether the race's ceiling holds a contestant, as it does all but an agent on its own sign-in. */
+export const isMetered = ({ agent_id, model }: Api["Entrant"]) => !agent_id || !!model;
+
 export const runOf = ({ task_id, run_id }: Contestant) => ({ id: task_id, run_id });
 
 export function verdictOf({ stale, passed }: Api["Check"]) {

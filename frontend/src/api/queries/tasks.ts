@@ -8,6 +8,10 @@ export type Status = Api["Task"]["status"];
 
 export const isLive = (status: Status) => status === "queued" || status === "running" || status === "awaiting_approval";
 
+/** Whether a task or a run is an agent's, Hecate's own or an external one. */
+export const hasConversation = ({ execution_kind }: { execution_kind?: string }) =>
+  execution_kind === "agent_loop" || execution_kind === "external_agent";
+
 export const folderOf = (task: Api["Task"]) => task.working_directory ?? task.repo ?? "";
 
 /** The page of the chat or task that started a subagent. */

@@ -3,9 +3,11 @@ import { useState } from "react";
 import { api, byId } from "../../api/client";
 import type { Api } from "../../api/types";
 import { Dialog, SubmitButtons } from "../../ui/base/Dialog";
-import { Field, Form, Input, Textarea } from "../../ui/base/Field";
+import { Field, Form, Input, Options, Select, Textarea } from "../../ui/base/Field";
 import { ErrorNotice } from "../../ui/base/Notice";
 import { binder } from "../../ui/base/bind";
+
+const modelApis = { "": "None: only its own sign-in", openai: "OpenAI", anthropic: "Anthropic", gemini: "Gemini" };
 
 export function AgentDialog({ agent, onClose }: { agent?: Api["Adapter"]; onClose: () => void }) {
   const [form, setForm] = useState({
@@ -13,6 +15,7 @@ export function AgentDialog({ agent, onClose }: { agent?: Api["Adapter"]; onClos
     command: agent?.command ?? "",
     args: agent?.args?.join("\n") ?? "",
     env: agent?.env_names?.join(" ") ?? "",
+    modelApi: agent?.model_api ?? ("" as const),
   });
   const bind = binder(form, (fields) => setForm({ ...form, ...fields }));
   const save = useMutation({
@@ -22,6 +25,7 @@ export function AgentDialog({ agent, onClose }: { agent?: Api["Adapter"]; onClos
         command: form.command,
         args: form.args.split("\n").filter((line) => line.trim()),
         env_names: form.env.split(/[\s,]+/).filter(Boolean),
+        model_api: form.modelApi || undefined,
       };
       return agent
         ? api.PUT("/agent-adapters/{id}", { ...byId(agent.id), body })
@@ -46,6 +50,14 @@ export function AgentDialog({ agent, onClose }: { agent?: Api["Adapter"]; onClos
         </Field>
         <Field label="Variables to pass on" hint="Names only. Their values come from your shell, and are never stored.">
           <Input className="font-mono text-xs" placeholder="GOOSE_* OPENAI_API_KEY" {...bind("env")} />
+        </Field>
+        <Field
+          label="Model API"
+          hint="The one that it calls. It can then be paid for through your providers, under a ceiling: Hecate sets that vendor's usual variables for the base URL, the key and the model."
+        >
+          <Select {...bind("modelApi")}>
+            <Options of={modelApis} />
+          </Select>
         </Field>
         <ErrorNotice error={save.error} />
         <SubmitButtons onClose={onClose} busy={save.isPending}>

@@ -3,19 +3,19 @@ import { Bot, Pencil, Plus, Trash2 } from "lucide-react";
 import { useRef, useState } from "react";
 import { refresh } from "../../api/cache";
 import { api, byId } from "../../api/client";
-import { useAgents } from "../../api/queries/agents";
-import type { Api } from "../../api/types";
+import { useAgents, type Agent } from "../../api/queries/agents";
 import { joinFacts } from "../../lib/format";
+import { UnconfinedBadge } from "../../ui/agents/AgentBadges";
 import { Button, CopyButton } from "../../ui/base/Button";
 import { Confirm, Menu } from "../../ui/base/Dialog";
 import { ErrorNotice, Loaded, Notice } from "../../ui/base/Notice";
 import { Badge, List, Section } from "../../ui/base/Page";
 import { VisibleText } from "../../ui/text/VisibleText";
+import { AgentAccess } from "./AgentAccess";
 import { AgentDialog } from "./AgentDialog";
 import { AgentGrants } from "./AgentGrants";
 import { QuotaChoice } from "./QuotaChoice";
-
-type Agent = Api["Adapter"];
+import { TestRefusals } from "./TestRefusals";
 
 export function Agents() {
   const [editing, setEditing] = useState<Agent | "new">();
@@ -23,7 +23,7 @@ export function Agents() {
     <>
       <Section
         title="External agents"
-        about="Chat with another vendor's agent here, with one Inbox and the same rewind. It runs outside Hecate's sandbox and cost ceiling."
+        about="Another vendor's agent can do a chat or a task, with Hecate's sandbox, modes, Inbox and rewind."
         action={
           <Button icon={Plus} onClick={() => setEditing("new")}>
             Add an agent
@@ -41,6 +41,10 @@ export function Agents() {
             </List>
           )}
         </Loaded>
+        <p className="text-xs text-soft">
+          In the sandbox, an agent reads your sign-in and cannot change it. For Claude Code, Codex and Grok Build, Sign
+          in makes a separate one for Hecate, which the agent can renew. That button shows after a test.
+        </p>
       </Section>
       <QuotaChoice />
       <AgentGrants />
@@ -95,6 +99,7 @@ function AgentRow({ agent, edit }: { agent: Agent; edit: () => void }) {
           <p className="flex items-center gap-2 font-medium">
             <span className="truncate">{name}</span>
             <Badge tone={statuses[status].tone}>{statuses[status].name}</Badge>
+            {agent.available && <UnconfinedBadge agentId={id} />}
             <span className="truncate text-xs font-normal text-soft">
               {joinFacts(info?.version && `version ${info.version}`, agent.auth_status === "ok" && "signed in")}
             </span>
@@ -127,6 +132,8 @@ function AgentRow({ agent, edit }: { agent: Agent; edit: () => void }) {
       ) : (
         <ErrorNotice error={action.error} />
       )}
+      {!runningAction && <TestRefusals agent={agent} testAgain={() => action.mutate("probe")} />}
+      {agent.available && <AgentAccess agent={agent} />}
       {removing && (
         <Confirm title={`Remove ${name}?`} verb="Remove" action={remove} onClose={() => setRemoving(false)}>
           Its grants are revoked. Its chats can still be read, but not continued.

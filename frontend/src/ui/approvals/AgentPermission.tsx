@@ -10,30 +10,30 @@ import { VisibleText } from "../text/VisibleText";
 
 export type Scope = Exclude<NonNullable<Api["Answer"]["scope"]>, "folder">;
 
-/** Warns that an external agent's step runs outside the sandbox, and shows all of its input. */
-export function UnsandboxedNote({ permission, review }: { permission: Api["Permission"]; review: Api["Review"] }) {
+/** All of a step's input, where the card shows only a part of it. */
+export function AgentInput({ review }: { review: Api["Review"] }) {
   const { arguments: input, preview } = review.calls[0] ?? {};
   const others = Object.keys(input ?? {}).some((name) => name !== "command");
+  if (!others || !(preview?.command || preview?.changes)) return null;
   return (
-    <>
-      {others && (preview?.command || preview?.changes) && (
-        <Disclosure
-          id={`${review.approval_id}/input`}
-          summary={<span className="text-soft">All that the agent sent</span>}
-        >
-          <Json value={input} />
-        </Disclosure>
-      )}
-      <p className="flex gap-2 text-soft">
-        <ShieldOff className="mt-[3px] text-warn" />
-        <span>
-          {permission.adapter_name} does this itself, outside Hecate's sandbox. It works in{" "}
-          <code className="text-xs">
-            <VisibleText text={permission.workspace} />
-          </code>
-        </span>
-      </p>
-    </>
+    <Disclosure id={`${review.approval_id}/input`} summary={<span className="text-soft">All that the agent sent</span>}>
+      <Json value={input} />
+    </Disclosure>
+  );
+}
+
+/** Warns that an unconfined agent takes the step itself. */
+export function UnconfinedNote({ permission }: { permission: Api["Permission"] }) {
+  return (
+    <p className="flex gap-2 text-soft">
+      <ShieldOff className="mt-[3px] text-warn" />
+      <span>
+        {permission.adapter_name} does this itself, outside the sandbox, with all your rights. It works in{" "}
+        <code className="text-xs">
+          <VisibleText text={permission.workspace} />
+        </code>
+      </span>
+    </p>
   );
 }
 

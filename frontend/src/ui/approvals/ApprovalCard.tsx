@@ -2,13 +2,14 @@ import clsx from "clsx";
 import { Hand } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Api } from "../../api/types";
+import { UnconfinedBadge } from "../agents/AgentBadges";
 import { Button, ignoreDoubleClick, Kbd } from "../base/Button";
 import { Checkbox, Form } from "../base/Field";
 import { Loaded, RetryableError } from "../base/Notice";
 import { PromptBox } from "../base/PromptBox";
 import { PackagesField } from "../forms/fields";
 import { accessQuestion } from "./Access";
-import { Expiry, OptionSelect, ScopeSelect, UnsandboxedNote } from "./AgentPermission";
+import { AgentInput, Expiry, OptionSelect, ScopeSelect, UnconfinedNote } from "./AgentPermission";
 import { RuleName } from "./CallDetails";
 import { AccessSummary, Calls } from "./CallReview";
 import { HooksRequest } from "./Hooks";
@@ -38,6 +39,7 @@ function StepCard({ approval, keys, aside }: Props) {
       <header className="flex items-center gap-2 px-4 pt-3">
         <Hand className="text-warn" />
         <h2 className="mr-auto max-w-[70%] shrink-0 font-semibold">{question(approval, review)}</h2>
+        {permission && <UnconfinedBadge agentId={permission.adapter_id} />}
         {aside}
       </header>
       <div className="flex flex-col gap-3 px-4 py-3">
@@ -46,6 +48,7 @@ function StepCard({ approval, keys, aside }: Props) {
           {(loaded) => (
             <>
               <Calls review={loaded} run={{ id: approval.task_id, run_id: approval.run_id }} />
+              {permission && <AgentInput review={loaded} />}
               <Reach approval={approval} review={loaded} />
             </>
           )}
@@ -58,7 +61,8 @@ function StepCard({ approval, keys, aside }: Props) {
             ))}
           </div>
         )}
-        {answer.access.some(({ kind }) => kind === "host" || kind === "login") &&
+        {!permission &&
+          answer.access.some(({ kind }) => kind === "host" || kind === "login") &&
           ![...answer.access, ...(review?.sandbox.granted ?? [])].some(({ kind }) => kind === "packages") && (
             <PackagesField value={answer.packages} onChange={answer.setPackages} />
           )}
@@ -117,7 +121,7 @@ function StepCard({ approval, keys, aside }: Props) {
             {answer.choices.length > 0 && (
               <OptionSelect choices={answer.choices} value={answer.option} onChange={answer.setOption} />
             )}
-            {permission && answer.choices.length === 0 && (
+            {permission && answer.choices.length === 0 && answer.access.length === 0 && (
               <ScopeSelect permission={permission} value={answer.scope ?? "once"} onChange={answer.setScope} />
             )}
             {answer.canRevise && (
@@ -125,15 +129,17 @@ function StepCard({ approval, keys, aside }: Props) {
                 Revise {hint("E")}
               </Button>
             )}
-            <Button
-              variant="quiet"
-              className="ml-auto"
-              busy={answer.sending === "reject"}
-              aria-keyshortcuts={shortcut("R")}
-              onClick={ignoreDoubleClick(answer.reject)}
-            >
-              {rejectLabel(approval)} {hint("R")}
-            </Button>
+            {answer.canReject && (
+              <Button
+                variant="quiet"
+                className="ml-auto"
+                busy={answer.sending === "reject"}
+                aria-keyshortcuts={shortcut("R")}
+                onClick={ignoreDoubleClick(answer.reject)}
+              >
+                {rejectLabel(approval)} {hint("R")}
+              </Button>
+            )}
           </div>
         )}
       </div>
@@ -145,8 +151,9 @@ function StepCard({ approval, keys, aside }: Props) {
 function Reach({ approval: { permission, reason }, review }: { approval: Api["Approval"]; review: Api["Review"] }) {
   if (review.no_sandbox) return <NoSandboxRequest reason={reason} {...review.no_sandbox} />;
   if (review.hooks) return <HooksRequest {...review.hooks} />;
-  if (permission && !permission.sandboxed) return <UnsandboxedNote permission={permission} review={review} />;
-  return <AccessSummary review={review} />;
+  if (permission && !permission.sandboxed && review.sandbox.kind === "none")
+    return <UnconfinedNote permission={permission} />;
+  return <AccessSummary review={review} external={!!permission} />;
 }
 
 function rejectLabel({ permission, delegation }: Api["Approval"]): string {
@@ -171,7 +178,7 @@ const questions: Record<string, string> = {
 };
 
 function question(approval: Api["Approval"], review?: Api["Review"]): string {
-  if (approval.permission) return approval.reason.slice(0, -1);
+  if (approval.permission && !approval.access?.length) return approval.reason.slice(0, -1);
   if (approval.kind === "network_egress") return "Let this task use the network?";
   if (approval.kind === "no_sandbox") return "Run commands without a sandbox?";
   const [access, ...more] = approval.access ?? [];

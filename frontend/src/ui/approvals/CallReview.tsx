@@ -86,8 +86,10 @@ function Granted({ granted = [] }: Api["Confinement"]) {
 }
 
 /** Where an approval's calls go: to the network, to the workspace, or both. */
-export function AccessSummary({ review }: { review: Api["Review"] }) {
+export function AccessSummary({ review, external }: { review: Api["Review"]; external: boolean }) {
   const { calls } = review;
+  // Whatever an external agent calls its step, only the sandbox limits it, as it does a command.
+  const runs = runsCommands(calls) || (external && calls.some((call) => !isMcpCall(call) && !call.preview?.access));
   return (
     <>
       {calls.some(usesNetwork) && (
@@ -106,9 +108,9 @@ export function AccessSummary({ review }: { review: Api["Review"] }) {
       {(calls.length === 0 ||
         !calls.every(
           (call) => usesNetwork(call) || isBrowserCall(call) || isMcpCall(call) || call.preview?.access,
-        )) && <SandboxSummary review={review} />}
-      {runsCommands(calls) && review.sandbox.kind !== "none" && <Granted {...review.sandbox} />}
-      {!runsCommands(calls) && review.sandbox.kind === "none" && (
+        )) && <SandboxSummary review={review} runs={runs} />}
+      {runs && review.sandbox.kind !== "none" && <Granted {...review.sandbox} />}
+      {!runs && review.sandbox.kind === "none" && (
         <p className="flex gap-2 text-soft">
           <ShieldOff className="mt-[3px] text-warn" />
           There is no sandbox here: this task's commands can reach all your files and the network.
@@ -119,8 +121,7 @@ export function AccessSummary({ review }: { review: Api["Review"] }) {
 }
 
 /** Where the calls act, and what the sandbox will let their commands reach. */
-function SandboxSummary({ review: { sandbox, calls } }: { review: Api["Review"] }) {
-  const runs = runsCommands(calls);
+function SandboxSummary({ review: { sandbox, calls }, runs }: { review: Api["Review"]; runs: boolean }) {
   const unsandboxed = runs && sandbox.kind === "none";
   const place = sandbox.in_place ? "your folder" : "an isolated copy";
   const Icon = unsandboxed ? ShieldOff : ShieldCheck;

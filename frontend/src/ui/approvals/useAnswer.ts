@@ -66,13 +66,15 @@ export function useAnswer(approval: Api["Approval"], keys: boolean) {
   const revise = () => note.trim() && send({ decision: "revise", note });
   const access = approval.access ?? [];
   const canRevise = approval.kind === "agent_loop_tool_call" && access.length === 0;
+  // A no does not stop an external agent, so to reject its request for access would only be to decline it.
+  const canReject = !approval.permission || access.length === 0;
   const broader = broaderApproval(approval, review.data);
   const approveBroader = () => broader && approveWith(broader.answer);
 
   const ready = useExclusiveShortcuts(keys && inView) && !!review.data && !revising;
   const shortcutsEnabled = useDebounced(ready, shortcutDelayMs) && ready;
   useKey("a", approve, shortcutsEnabled);
-  useKey("r", reject, shortcutsEnabled);
+  useKey("r", reject, shortcutsEnabled && canReject);
   useKey("l", approveBroader, shortcutsEnabled && !!broader);
   useKey("d", decline, shortcutsEnabled && access.length > 0);
   useKey("e", () => setRevising(true), shortcutsEnabled && canRevise);
@@ -99,6 +101,7 @@ export function useAnswer(approval: Api["Approval"], keys: boolean) {
     setPackages,
     decline,
     reject,
+    canReject,
     revise,
     canRevise,
     revising,

@@ -5,6 +5,7 @@ import { useCallback, useMemo, useRef } from "react";
 import { api } from "../../api/client";
 import { cachedDiff } from "../../api/queries/changes";
 import type { RunPath } from "../../api/queries/runs";
+import { hasConversation } from "../../api/queries/tasks";
 import type { Api } from "../../api/types";
 import { count } from "../../lib/format";
 import { Button } from "../base/Button";
@@ -128,7 +129,7 @@ function File({ task, path, split, file, own }: Pick<Props, "task" | "path" | "s
       )}
     </>
   );
-  const commenting = task.execution_kind === "agent_loop" ? commentingFor(task.id, file.path) : undefined;
+  const commenting = hasConversation(task) ? commentingFor(task.id, file.path) : undefined;
   return (
     <div className="flex flex-col gap-2">
       <ErrorNotice error={open.error} retry={open.mutate} />

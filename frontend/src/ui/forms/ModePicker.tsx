@@ -12,6 +12,10 @@ export const modes: Record<Mode, { name: string; about: string; icon: LucideIcon
 
 export const modeIds = Object.keys(modes) as Mode[];
 
+/** The modes to offer. Plan is a read-only sandbox, so an unconfined agent has it only while it is still set. */
+export const modesFor = (agent: { confined: boolean } | undefined, current: string) =>
+  modeIds.filter((id) => id !== "plan" || id === current || agent?.confined !== false);
+
 interface Props {
   mode: Mode;
   choices?: Mode[];

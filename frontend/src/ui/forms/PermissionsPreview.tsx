@@ -1,4 +1,5 @@
 import { Ban, Check, Hand } from "lucide-react";
+import { useAgent } from "../../api/queries/agents";
 import { useSettings } from "../../api/queries/settings";
 import { useAllowance } from "../../api/queries/tasks";
 import type { Api } from "../../api/types";
@@ -15,6 +16,13 @@ const decisions = {
 
 /** What a task would be allowed, as the runtime's own policy decides it. */
 export function PermissionsPreview({ draft }: { draft: Api["TaskDraft"] }) {
+  const agent = useAgent(draft.agent_id);
+  // An external agent cannot be previewed without a folder, and only the sandbox holds it to any of this.
+  if (draft.agent_id && !(agent?.confined && draft.working_directory)) return null;
+  return <Allowance draft={draft} />;
+}
+
+function Allowance({ draft }: { draft: Api["TaskDraft"] }) {
   const { data: allowance, error, refetch } = useAllowance(draft);
   const sandbox = useSettings().data?.sandbox;
   if (!allowance) return <ErrorNotice error={error} retry={refetch} />;
@@ -44,9 +52,8 @@ export function PermissionsPreview({ draft }: { draft: Api["TaskDraft"] }) {
           This folder has {count(allowance.saved_rule_count, "saved rule")}, for commands that need not ask.
         </p>
       )}
-      {allowance.warnings.map((warning) => (
-        <Notice key={warning} tone="warn" title={warning} />
-      ))}
+      {/* An external agent's are in AgentNotes, beside the choice that they are about. */}
+      {!draft.agent_id && allowance.warnings.map((warning) => <Notice key={warning} tone="warn" title={warning} />)}
       {sandbox?.kind === "none" && (
         <Notice tone="warn" title="There is no sandbox, so commands can reach all that you can.">
           <LinkButton to="/settings/sandbox">See how to get one</LinkButton>

@@ -1,11 +1,12 @@
-import type { Chat } from "../../api/queries/chats";
+import { isExternal, type Chat } from "../../api/queries/chats";
 import type { Api } from "../../api/types";
+import { blankAgent, externalFields } from "./agentForm";
 import { storedForm } from "./storedForm";
 import { ceilingOf, ceilingText } from "./taskForm";
 
 /** A chat's settings, as typed. */
 export const blankForm = {
-  agent_id: "hecate",
+  ...blankAgent,
   provider: "",
   model: "",
   reasoning_effort: "",
@@ -28,8 +29,15 @@ export type ChatForm = typeof blankForm;
 /** The new-chat form. A project's page fills it in too. */
 export const newChatForm = storedForm("new-chat", blankForm);
 
+/** The form without what its agent does not take. That stays stored, for when Hecate's own is chosen again. */
+export const applicable = (form: ChatForm): ChatForm =>
+  isExternal(form) ? { ...form, ...externalFields(form), reasoning_effort: "", rtk: false, tools_enabled: true } : form;
+
 export const formOf = (chat: Chat): ChatForm => ({
   ...blankForm,
+  agent_id: chat.agent_id,
+  agentProvider: chat.provider ?? "",
+  agentModel: chat.model ?? "",
   provider: chat.provider ?? "",
   model: chat.model ?? "",
   reasoning_effort: chat.reasoning_effort ?? "",

@@ -11,14 +11,20 @@ interface Extras {
   disabled?: boolean;
 }
 
-export function CeilingField({ value, onChange, hint, disabled }: Control<string> & Extras) {
+/** With `ownSignIn`, Hecate does not see the model calls, so there can be no ceiling. */
+export function CeilingField({
+  value,
+  onChange,
+  hint,
+  ownSignIn,
+}: Control<string> & { hint?: string; ownSignIn?: boolean }) {
   return (
     <Field label="Cost ceiling ($)" hint={hint}>
       <Input
         inputMode="decimal"
-        placeholder="None"
-        disabled={disabled}
-        value={value}
+        placeholder={ownSignIn ? "None with its own sign-in" : "None"}
+        disabled={ownSignIn}
+        value={ownSignIn ? "" : value}
         onChange={(event) => onChange(event.target.value)}
       />
     </Field>

@@ -1,11 +1,19 @@
 import { Fault } from "../../api/fault";
+import { useInstalledAgents } from "../../api/queries/agents";
 import { Button, LinkButton } from "../base/Button";
 import { ErrorNotice, Notice } from "../base/Notice";
 
-export function NoModelNotice() {
+/** It offers the agents that are installed too, since they need no model. */
+export function NoModelNotice({ chooseAgent }: { chooseAgent: (id: string) => void }) {
+  const agents = useInstalledAgents();
   return (
     <Notice title="No model is connected yet." detail="What you type here is kept while you connect one.">
-      <LinkButton to="/">Connect a model</LinkButton>
+      <LinkButton to="/settings/models">Connect a model</LinkButton>
+      {agents.map(({ id, name }) => (
+        <Button key={id} onClick={() => chooseAgent(id)}>
+          Use {name}
+        </Button>
+      ))}
     </Notice>
   );
 }

@@ -1,11 +1,14 @@
 import { Fault } from "../../api/fault";
+import { isExternal } from "../../api/queries/chats";
 import { entriesOf } from "../../api/queries/mcp";
 import type { Api } from "../../api/types";
 import { dollars, parseDollars } from "../../lib/format";
+import { blankAgent, externalFields } from "./agentForm";
 import { storedForm } from "./storedForm";
 
 /** The new-task form, as typed. */
 export const blankForm = {
+  ...blankAgent,
   kind: "agent_loop" as "agent_loop" | "shell" | "git" | "file",
   /** The prompt, the command, or the file's content. */
   text: "",
@@ -32,10 +35,20 @@ export type TaskForm = typeof blankForm;
 /** The new-task form. A project's page fills it in too. */
 export const newTaskForm = storedForm("new-task", blankForm);
 
+/** The form without what its kind or its agent does not take. That stays stored, for when they change back. */
+export function applicable(form: TaskForm): TaskForm {
+  if (form.kind !== "agent_loop") return { ...form, ...blankAgent };
+  if (!isExternal(form)) return form;
+  return { ...form, ...externalFields(form), effort: "", mode: form.mode === "qa" ? "plan" : form.mode };
+}
+
 /** The part of a task that decides what it is allowed. */
 export function permissionsOf(form: TaskForm): Api["TaskDraft"] {
   const agent = form.kind === "agent_loop";
-  const place = { execution_kind: form.kind, working_directory: form.folder.trim() };
+  const who = isExternal(form)
+    ? { execution_kind: "external_agent", agent_id: form.agent_id }
+    : { execution_kind: form.kind };
+  const place = { ...who, working_directory: form.folder.trim() };
   if (agent && form.mode === "qa") return { ...place, workflow_mode: "qa" };
   const presetId = agent ? form.presetId : "";
   return {
@@ -79,8 +92,7 @@ export function specOf(form: TaskForm, maxModelCalls?: number): Api["Spec"] {
         requested_provider: form.provider,
         requested_model: form.model,
         reasoning_effort: form.effort || undefined,
-        max_model_calls: maxModelCalls,
-        max_corrections: 3,
+        ...(!isExternal(form) && { max_model_calls: maxModelCalls, max_corrections: 3 }),
         check_command: form.mode === "qa" ? undefined : form.check.trim(),
         mcp_servers: usesServers(form) ? entriesOf(form.servers) : undefined,
         budget_micros_usd: ceilingOf(form.ceiling),

@@ -21,6 +21,7 @@ const declined = { label: "You declined", icon: X };
 const automaticResolvers: Record<string, string> = {
   grant: "A standing answer",
   default_mode: "The approval mode",
+  auto_mode: "Auto",
   timeout: "The time limit",
 };
 
@@ -34,8 +35,8 @@ export function ApprovalRow({ approval }: { approval: Api["ApprovalItem"] }) {
   if (approval.question) return <Answered approval={approval} question={approval.question.text} />;
   // Its step was judged again, and shows below.
   if (approval.resolved_by === "mode_change" || approval.resolved_by === "sandbox_change") return null;
-  const { label, icon: Icon } =
-    approval.access?.length && approval.status === "revised" ? declined : answers[approval.status];
+  const wentOn = approval.status === (approval.permission ? "rejected" : "revised");
+  const { label, icon: Icon } = approval.access?.length && wentOn ? declined : answers[approval.status];
   const topic = approval.kind === "no_sandbox" ? "commands without a sandbox" : approval.reason;
   const about = approval.calls.map((call) => call.subject).join(", ") || topic;
   const note = approval.kind !== "hooks" && approval.resolution_note && (

@@ -1,6 +1,7 @@
 import clsx from "clsx";
 import { AppWindow, Ban, CircleAlert, FilePen, FileText, History, SquareTerminal } from "lucide-react";
 import { createElement } from "react";
+import { hasConversation } from "../../api/queries/tasks";
 import type { Api } from "../../api/types";
 import { duration } from "../../lib/format";
 import { Button, Spinner } from "../base/Button";
@@ -51,8 +52,10 @@ interface Props {
 export function CallRow({ task, item: { id, run_id, changed_files }, call, rewind }: Props) {
   const path = { id: task.id, run_id };
   if (call.product?.kind === "project_assistant_proposal") return <ProposalCard path={path} product={call.product} />;
-  const isWholeTask = task.execution_kind !== "agent_loop" && task.execution_kind !== "external_agent";
+  const isWholeTask = !hasConversation(task);
   const locked = task.status === "running" || task.status === "queued" || !!task.workflow_mode;
+  // The row of an external agent that failed has what the sandbox refused the agent itself.
+  const endedRun = call.tool_name === "agent" && task.status === "failed" && task.latest_run_id === run_id;
   const outcome = outcomes[call.status];
   const summary = (
     <>
@@ -91,7 +94,7 @@ export function CallRow({ task, item: { id, run_id, changed_files }, call, rewin
         )}
         {!call.changes && call.exit_code === undefined && call.result && <Code text={call.result} scroll />}
       </Disclosure>
-      <SandboxRefusals task={task} refusals={call.sandbox_refusals} />
+      <SandboxRefusals task={task} refusals={call.sandbox_refusals} failedRunId={endedRun ? run_id : undefined} />
       {changed_files && <StepChanges path={path} step={changed_files} shown={call.changes} />}
       {isWholeTask && rewind && changedAnything(changed_files) && (
         <Button small icon={History} onClick={rewind}>
