@@ -1,9 +1,11 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Api } from "../src/api/types";
 import { expectAccessible } from "./axe";
-import { expect, peer, test } from "./hecate";
+import { expect, test } from "./hecate";
 import { approval, button, conversation, dialog, field, row } from "./locators";
+import { grantPeerFolder, peer, peerFolder, writeScript } from "./peer";
 
 const plan = (...statuses: string[]) => ({
   update: {
@@ -60,43 +62,37 @@ const script = {
   },
 };
 
-function alive(pid: number) {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
-}
-
 test("an external agent is added, asks in the Inbox, is rewound, and is not replayed after a crash", async ({
   page,
   hecate,
 }) => {
-  const follow = (changes = {}) =>
-    writeFileSync(join(hecate.home, "script.json"), JSON.stringify({ ...script, ...changes }));
+  const follow = (changes = {}) => writeScript(hecate, { ...script, ...changes });
   const send = async (text: string) => {
     await field(page, "Message").fill(text);
     await field(page, "Message").press("Enter");
   };
   follow();
+  await grantPeerFolder(hecate);
   await page.goto(`${hecate.url}/#/settings/agents`);
   await button(page, "Add an agent").click();
   await field(page, "Name").fill("Peer");
   await field(page, "Program").fill("node");
-  await field(page, "Arguments").fill(`${peer}\n${hecate.home}`);
+  await field(page, "Arguments").fill(`${peer}\n${peerFolder(hecate)}`);
   await button(page, "Save").click();
   await expect(row(page, "Peer")).toContainText("Found");
-  expect(existsSync(join(hecate.home, "log.jsonl"))).toBe(false);
+  expect(existsSync(join(peerFolder(hecate), "log.jsonl"))).toBe(false);
   await button(row(page, "Peer"), "Test").click();
+  await button(page, "Allow reading and test again").click();
+  await expect(row(page, "Peer")).toContainText("Ready");
   await button(page, "Sign in").click();
   await expect(row(page, "Peer")).toContainText("signed in");
 
   await page.goto(`${hecate.url}/#/chats/new`);
   await field(page, "Agent").selectOption({ label: "Peer" });
-  await expect(page.getByText("Peer runs outside Hecate's sandbox and cost ceiling.")).toBeVisible();
+  await expect(page.getByText("Peer runs in the sandbox.")).toBeVisible();
   await field(page, "Folder").fill(hecate.folder);
-  await button(page, "Choose its mode first").click();
-  await field(page, "Mode").selectOption("code");
+  await button(page, "Its options").click();
+  await field(page, "Its mode").selectOption("code");
   await field(page, "Message").fill("/re");
   await expect(page.getByRole("option", { name: "/review" })).toBeVisible();
   await send("Fix the greeting.");
@@ -113,7 +109,7 @@ test("an external agent is added, asks in the Inbox, is rewound, and is not repl
   await button(page, "Approve").click();
   await page.goto(chat);
   await expect(conversation(page)).toContainText("It greets properly now.");
-  await expect(field(page, "Mode")).toHaveValue("code");
+  await expect(field(page, "Its mode")).toHaveValue("code");
   await send("Run it again.");
   await expect(conversation(page)).toContainText("A standing answer approved");
   await expect(conversation(page)).toContainText("Still fine.");
@@ -148,7 +144,7 @@ test("an external agent is added, asks in the Inbox, is rewound, and is not repl
   await send("Do both.");
   await expect(approval(page)).toHaveCount(2);
   await page.setViewportSize({ width: 1280, height: 1200 });
-  await expect(approval(page).last()).toContainText("outside Hecate's sandbox");
+  await expect(approval(page).last()).toContainText("Sandboxed, with no network");
   await page.waitForTimeout(600); // longer than a card takes to arm
   await expect(page.locator("[aria-keyshortcuts=A]")).toHaveCount(0); // one key must not answer both
   const open = await hecate.call<Api["ChatApproval"][]>("GET", `${session}/approvals?status=pending`);
@@ -166,11 +162,9 @@ test("an external agent is added, asks in the Inbox, is rewound, and is not repl
   const denied = await hecate.call("POST", `${session}/approvals/${asked?.id}/resolve`, { decision: "deny" });
   expect(denied).toMatchObject({ status: "denied", selected_option: "no" });
   await expect(button(page, "Send message")).toBeVisible();
-  const living = () =>
-    [...readFileSync(join(hecate.home, "log.jsonl"), "utf8").matchAll(/"pid":(\d+)/g)].filter(([, pid]) =>
-      alive(Number(pid)),
-    );
-  expect(living()).toHaveLength(1);
+  const running = () =>
+    execFileSync("ps", ["-A", "-ww", "-o", "args="], { encoding: "utf8" }).includes(`${peer} ${peerFolder(hecate)}`);
+  expect(running()).toBe(true);
   await hecate.call("DELETE", session);
-  expect(living()).toHaveLength(0);
+  expect(running()).toBe(false);
 });

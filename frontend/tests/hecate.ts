@@ -9,9 +9,6 @@ import { test as base, expect } from "@playwright/test";
 import type { Api } from "../src/api/types";
 import { Model } from "./model";
 
-/** A scripted external agent. It follows script.json in the folder that it is given. */
-export const peer = join(import.meta.dirname, "../../backend/external/acp/testdata/peer.mjs");
-
 /** Runs a program as on a system with no sandbox. */
 export const withoutSandbox = join(import.meta.dirname, "../../backend/testkit/without-sandbox.sh");
 

@@ -1,9 +1,10 @@
-import { readdirSync, writeFileSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expectAccessible } from "./axe";
-import { expect, peer, test } from "./hecate";
+import { expect, test } from "./hecate";
 import { gate } from "./model";
 import { approval, button, conversation, dialog, expectStatus, field, clickLink, region, row } from "./locators";
+import { addPeer } from "./peer";
 
 const prompt = "Fix the greeting.";
 
@@ -24,8 +25,7 @@ test("a passing, a failing and an external contestant race through a crash, and 
   hecate.write("check.sh", "sh greet.sh | tee /dev/stderr | grep -qx 'Hello, world'\n");
   hecate.commit();
   await hecate.connect();
-  writeFileSync(join(hecate.home, "script.json"), JSON.stringify({ turns: { [prompt]: cheat } }));
-  await hecate.call("POST", "/agent-adapters", { name: "Peer", command: process.execPath, args: [peer, hecate.home] });
+  await addPeer(hecate, { turns: { [prompt]: cheat } });
   const finish = gate();
   model.decide = ({ model: name, messages }) => {
     const command = `sed -i s/Helo/${name === "mock-coder" ? "Hello" : "Hallo"}/ greet.sh`;
