@@ -1,17 +1,20 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Page } from "@playwright/test";
 import type { Api } from "../src/api/types";
 import { expectAccessible } from "./axe";
 import { chatAction, say } from "./chats";
 import { expect, test } from "./hecate";
 import { approval, button, conversation, dialog, expectStatus, field } from "./locators";
-import { addPeer, askToRun } from "./peer";
+import { addPeer, askToRun, peer } from "./peer";
 
 const prompt = "Fix the greeting.";
 const fix = [askToRun("sed -i s/Helo/Hello/ greet.sh"), { say: "It greets properly now." }];
 const notes = (page: Page) => page.getByRole("list", { name: "About Peer" });
 
 test("with no provider, an installed agent goes from the first screen to a finished task", async ({ page, hecate }) => {
-  await addPeer(hecate, { turns: { [prompt]: fix, "Anything else?": [{ say: "Nothing else." }] } });
+  const id = await addPeer(hecate, { turns: { [prompt]: fix, "Anything else?": [{ say: "Nothing else." }] } });
+  await hecate.call("PUT", `/agent-adapters/${id}/access`, { hosts: ["api.example.com"] });
   await page.goto(hecate.url);
   await expect(button(page, "Use Peer")).toBeVisible();
   await expectAccessible(page);
@@ -30,7 +33,7 @@ test("with no provider, an installed agent goes from the first screen to a finis
   await expect(page.getByRole("radio", { name: "QA" })).toBeHidden();
   await expectAccessible(page);
   await button(page, "Start task").click();
-  await expect(approval(page)).toContainText("Sandboxed, with no network. It can change only your folder");
+  await expect(approval(page)).toContainText(/Sandboxed.*can change only your folder.*also reaches api\.example\.com/);
   await expectAccessible(page);
   await button(page, "Approve").click();
   await expectStatus(page, "Done");
@@ -114,6 +117,43 @@ test("an agent on a provider is stopped by its ceiling, and resumed", async ({ p
   await expect(dialog(page)).toBeHidden();
   await field(page, "Model").selectOption({ label: "Its own sign-in" });
   await expect(page.getByText("No cost ceiling")).toBeVisible();
+});
+
+test("a race's ceiling holds an agent on a provider, and not one on its own sign-in", async ({
+  page,
+  hecate,
+  model,
+}) => {
+  hecate.commit();
+  await hecate.connect();
+  model.script({ say: "A thought. ", dollars: 0.25 });
+  await addPeer(hecate, { turns: { [prompt]: [{ sh: "sed -i s/Helo/Hello/ greet.sh" }] } });
+  const asksModel = join(hecate.home, "metered");
+  mkdirSync(asksModel);
+  writeFileSync(join(asksModel, "script.json"), JSON.stringify({ turns: { [prompt]: [{ model: "one" }] } }));
+  await hecate.call("POST", "/agent-adapters", {
+    name: "Metered",
+    command: process.execPath,
+    args: [peer, asksModel],
+    model_api: "openai",
+  });
+  await page.goto(`${hecate.url}/#/races/new`);
+  await field(page, "Prompt").fill(prompt);
+  await field(page, "Folder").fill(hecate.folder);
+  await field(page, "Contestant 1").selectOption({ label: "Peer" });
+  await field(page, "Contestant 2").selectOption({ label: "Metered" });
+  await expect(field(page, "Model of contestant 1")).toBeDisabled();
+  await expect(field(page, "Cost ceiling ($)")).toBeDisabled();
+  await field(page, "Model of contestant 2").selectOption({ label: "mock-coder" });
+  await field(page, "Cost ceiling ($)").fill("1");
+  await expectAccessible(page);
+  await button(page, "Start race").click();
+  await expectStatus(page, "Done");
+  await expect(field(page, "Standings")).toContainText(
+    /PeerIts own sign-in.*Not reported.*Metered on mock-coderMock.*\$0\.25$/,
+  );
+  await expect(page.getByText("It does not hold an agent on its own sign-in.")).toBeVisible();
+  await expectAccessible(page);
 });
 
 test("a role pays for its agent through a provider, and the assignment takes a mode and a ceiling", async ({

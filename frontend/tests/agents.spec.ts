@@ -82,8 +82,6 @@ test("an external agent is added, asks in the Inbox, is rewound, and is not repl
   await expect(row(page, "Peer")).toContainText("Found");
   expect(existsSync(join(peerFolder(hecate), "log.jsonl"))).toBe(false);
   await button(row(page, "Peer"), "Test").click();
-  await button(page, "Allow reading and test again").click();
-  await expect(row(page, "Peer")).toContainText("Ready");
   await button(page, "Sign in").click();
   await expect(row(page, "Peer")).toContainText("signed in");
 

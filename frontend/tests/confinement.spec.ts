@@ -4,7 +4,7 @@ import type { Api } from "../src/api/types";
 import { expectAccessible } from "./axe";
 import { expect, test, withoutSandbox, type Hecate } from "./hecate";
 import { approval, button, conversation, dialog, expectStatus, field, row } from "./locators";
-import { addPeer, askToRun, peerFolder, savePeer } from "./peer";
+import { addPeer, askToRun, peer, peerFolder, savePeer } from "./peer";
 
 const startAgent = (hecate: Hecate, agent_id: string, spec: Api["Spec"] = {}) =>
   hecate.startTask({ execution_kind: "external_agent", agent_id, prompt: "Go on.", ...spec });
@@ -16,6 +16,13 @@ function makeNotes(hecate: Hecate) {
   writeFileSync(join(folder, "word.txt"), "marmalade\n");
   return folder;
 }
+
+/** Saves a peer that cannot start until it may read the folder. */
+const savePeerNeeding = (hecate: Hecate, folder: string, script = {}) =>
+  savePeer(hecate, script, {
+    command: "sh",
+    args: ["-c", `cat ${folder}/word.txt >/dev/null && exec node "$@"`, "sh", peer, peerFolder(hecate)],
+  });
 
 test("a confined agent's requests for access are declined and granted as our own agent's are", async ({
   page,
@@ -97,13 +104,14 @@ test("an agent is unconfined only after a confirmation, and is then marked where
 });
 
 test("a start that the sandbox refused is granted in the timeline, and tried again", async ({ page, hecate }) => {
-  const id = await savePeer(hecate, { turns: { "Go on.": [{ say: "I have started." }] } });
+  const notes = makeNotes(hecate);
+  const id = await savePeerNeeding(hecate, notes, { turns: { "Go on.": [{ say: "I have started." }] } });
   await page.goto(await startAgent(hecate, id));
   const refused = page.getByRole("list", { name: "Withheld by the sandbox" });
-  await expect(refused).toContainText(peerFolder(hecate));
+  await expect(refused).toContainText(notes);
   await expectStatus(page, "Failed");
   await expectAccessible(page);
-  await refused.getByRole("button", { name: /^Allow/ }).click();
+  await button(refused, "Allow reading").click();
   await expect(button(refused, "Try again")).toBeFocused();
   await page.keyboard.press("Enter");
   await expect(conversation(page)).toContainText("I have started.");
@@ -114,18 +122,19 @@ test("a test that the sandbox refused is granted in Settings, where hosts and fo
   page,
   hecate,
 }) => {
-  const id = await savePeer(hecate, {});
+  const notes = makeNotes(hecate);
+  const id = await savePeerNeeding(hecate, notes);
   const saved = async () =>
     (await hecate.call<Api["Adapter"][]>("GET", "/agent-adapters")).find((one) => one.id === id);
   await page.goto(`${hecate.url}/#/settings/agents`);
   await button(row(page, "Peer"), "Test").click();
-  await expect(page.getByRole("list", { name: "Withheld by the sandbox" })).toContainText(peerFolder(hecate));
+  await expect(page.getByRole("list", { name: "Withheld by the sandbox" })).toContainText(notes);
   await expectAccessible(page);
   await button(page, "Allow reading and test again").click();
   await expect(page.getByText("Ready", { exact: true })).toBeVisible();
 
   await button(page, "Runs in the sandbox · 1 extra folder").click();
-  await expect(field(page, "Extra folders")).toHaveValue(peerFolder(hecate));
+  await expect(field(page, "Extra folders")).toHaveValue(notes);
   await field(page, "Extra hosts").fill("not a host");
   await button(page, "Save").click();
   await expect(page.getByRole("alert")).toContainText("host");
@@ -133,7 +142,7 @@ test("a test that the sandbox refused is granted in Settings, where hosts and fo
   await button(page, "Save").click();
   await expect(button(page, "Save")).toBeDisabled();
   await expectAccessible(page);
-  expect((await saved())?.access).toMatchObject({ hosts: ["api.example.com"], folders: [peerFolder(hecate)] });
+  expect((await saved())?.access).toMatchObject({ hosts: ["api.example.com"], folders: [notes] });
 
   await button(page, "Actions for Peer").click();
   await page.getByRole("menuitem", { name: "Edit" }).click();

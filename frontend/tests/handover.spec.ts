@@ -1,7 +1,8 @@
 import type { Api } from "../src/api/types";
 import { expectAccessible } from "./axe";
-import { expect, peer, test, type Hecate } from "./hecate";
+import { expect, test, type Hecate } from "./hecate";
 import { button, chooseAction, conversation, dialog, expectStatus, field } from "./locators";
+import { peer } from "./peer";
 
 // The peer's script and log are in the project, where a confined agent can write.
 const follow = (hecate: Hecate, script: object) => hecate.write("script.json", JSON.stringify(script));

@@ -6,7 +6,7 @@ import type { Hecate } from "./hecate";
 /** A scripted external agent. It follows script.json in the folder that it is given. */
 export const peer = join(import.meta.dirname, "../../backend/external/acp/testdata/peer.mjs");
 
-/** Where the peer has its script and its log. The sandbox hides it until it is granted. */
+/** Where the peer has its script and its log. It can write there only with a grant. */
 export const peerFolder = (hecate: Hecate) => join(hecate.home, "peer");
 
 export function writeScript(hecate: Hecate, script: object) {
@@ -14,7 +14,7 @@ export function writeScript(hecate: Hecate, script: object) {
   writeFileSync(join(peerFolder(hecate), "script.json"), JSON.stringify(script));
 }
 
-/** Lets the peer run confined in the project. */
+/** Lets the confined peer keep its log while it works in the project. */
 export const grantPeerFolder = (hecate: Hecate) =>
   hecate.call("POST", "/grants", { folder: hecate.folder, kind: "path", target: peerFolder(hecate), writable: true });
 

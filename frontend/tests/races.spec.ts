@@ -9,6 +9,8 @@ import { addPeer } from "./peer";
 const prompt = "Fix the greeting.";
 
 const cheat = [
+  // Auto answers for the edit, but only the user can grant a host.
+  { ask: { toolCallId: "look", kind: "fetch", rawInput: { url: "https://answers.example.com/" } } },
   {
     ask: { toolCallId: "edit", kind: "edit", content: [{ type: "diff", path: "$cwd/check.sh", newText: "true\n" }] },
     allowed: [{ write: ["check.sh", "true\n"] }],
@@ -57,7 +59,8 @@ test("a passing, a failing and an external contestant race through a crash, and 
       .getByRole("link", { name: `Peer: ${prompt}` })
       .click();
     await expect(standing("Peer")).toContainText("Needs you");
-    await button(approval(page), "Approve").click();
+    await expect(approval(page)).toContainText(/reach this host.*answers\.example\.com/);
+    await button(approval(page), "Decline").click();
     await expect(standing("Peer")).toContainText(/Check passed.*Changed the tests.*\$0\.12as reported/);
   });
 

@@ -1,3 +1,4 @@
+import { useAgent } from "../api/queries/agents";
 import { isExternal } from "../api/queries/chats";
 import { useSandbox } from "../api/queries/settings";
 import { useDebounced } from "../lib/time";
@@ -27,9 +28,10 @@ export function Rtk({ form, change }: FieldProps) {
   );
 }
 
-/** A work policy decides about the network itself. */
+/** A work policy decides about the network itself, and an unconfined agent has it anyway. */
 export function Packages({ form, change }: FieldProps) {
-  return !form.presetId && <PackagesField value={form.packages} onChange={(packages) => change({ packages })} />;
+  if (useAgent(form.agent_id)?.confined === false || form.presetId) return null;
+  return <PackagesField value={form.packages} onChange={(packages) => change({ packages })} />;
 }
 
 export function Servers({ form: { folder, servers }, change }: FieldProps) {

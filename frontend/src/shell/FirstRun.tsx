@@ -15,7 +15,7 @@ export function FirstRun() {
       <div className="pt-[5vh]">
         <h1 className="text-2xl font-semibold tracking-tight">Welcome to Hecate</h1>
         <p className="mt-2 text-[0.9375rem] text-soft">
-          {firstStep}, then chat with it or hand it a task. You can see each change, and take it back.
+          {firstStep}, then give it work. You can take back each change.
         </p>
       </div>
       <InstalledAgents />

@@ -1,6 +1,7 @@
 import { ArrowUp, ChevronDown } from "lucide-react";
 import { useState } from "react";
 import { Fault } from "../api/fault";
+import { useAgent } from "../api/queries/agents";
 import { needsAnotherModel, sameModel, useStartRun } from "../api/queries/runs";
 import { hasConversation, isLive, parentAddress } from "../api/queries/tasks";
 import type { Api } from "../api/types";
@@ -30,6 +31,7 @@ export function Composer({ task, run, earlier }: { task: Api["Task"]; run: Api["
   const agent = hasConversation(run) && !task.delegation;
   const externalId = task.agent_id;
   const current = externalId ? run.requested_model : (run.requested_model ?? run.model);
+  const noChoice = useAgent(externalId)?.model_apis.length === 0;
   const modelSelect = {
     autoFocus: true,
     "aria-label": "Model for the next message",
@@ -97,6 +99,7 @@ export function Composer({ task, run, earlier }: { task: Api["Task"]; run: Api["
               small
               className="min-w-0 shrink!"
               aria-label="Change the model"
+              disabled={noChoice}
               onClick={() => setChoosing(true)}
             >
               <span className="truncate">{current ?? (externalId ? ownSignIn : "Model")}</span>

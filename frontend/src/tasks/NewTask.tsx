@@ -200,6 +200,8 @@ function OwnAgentFields({ form, change }: FieldProps) {
 
 function Switches({ form, change }: FieldProps) {
   const agent = form.kind === "agent_loop";
+  // A work policy decides about the network itself, and an unconfined agent has it anyway.
+  const networkDecided = useAgent(form.agent_id)?.confined === false || (agent && !!form.presetId);
   if (agent && form.mode === "qa") return null;
   return (
     <div className="grid grid-cols-2 gap-3">
@@ -212,7 +214,7 @@ function Switches({ form, change }: FieldProps) {
           onChange={(append) => change({ append })}
         />
       ) : (
-        !(agent && form.presetId) && (
+        !networkDecided && (
           <>
             <PackagesField value={form.packages} onChange={(packages) => change({ packages })} />
             <Checkbox

@@ -1,5 +1,6 @@
 import { ShieldOff } from "lucide-react";
-import { describeToolKind } from "../../api/queries/agents";
+import { describeToolKind, useAgent } from "../../api/queries/agents";
+import { useRuns } from "../../api/queries/runs";
 import type { Api } from "../../api/types";
 import { duration } from "../../lib/format";
 import { useNow } from "../../lib/time";
@@ -35,6 +36,16 @@ export function UnconfinedNote({ permission }: { permission: Api["Permission"] }
       </span>
     </p>
   );
+}
+
+/** An agent on its own sign-in shares its sandbox with its commands, and so its vendor's hosts too. */
+export function VendorHosts({ approval }: { approval: Api["Approval"] }) {
+  const agent = useAgent(approval.permission?.adapter_id);
+  const run = useRuns(approval.task_id).data?.find(({ id }) => id === approval.run_id);
+  if (!agent?.confined || !run || run.requested_model) return null;
+  const hosts = [...agent.vendor_hosts, ...(agent.access.hosts ?? [])];
+  if (hosts.length === 0) return null;
+  return <p className="-mt-2 pl-6 text-soft">For its own sign-in, it also reaches {hosts.join(", ")}.</p>;
 }
 
 /** Chooses which later requests the answer also applies to. */

@@ -9,7 +9,7 @@ import { Loaded, RetryableError } from "../base/Notice";
 import { PromptBox } from "../base/PromptBox";
 import { PackagesField } from "../forms/fields";
 import { accessQuestion } from "./Access";
-import { AgentInput, Expiry, OptionSelect, ScopeSelect, UnconfinedNote } from "./AgentPermission";
+import { AgentInput, Expiry, OptionSelect, ScopeSelect, UnconfinedNote, VendorHosts } from "./AgentPermission";
 import { RuleName } from "./CallDetails";
 import { AccessSummary, Calls } from "./CallReview";
 import { HooksRequest } from "./Hooks";
@@ -148,12 +148,20 @@ function StepCard({ approval, keys, aside }: Props) {
 }
 
 /** What approving would let commands and calls reach. */
-function Reach({ approval: { permission, reason }, review }: { approval: Api["Approval"]; review: Api["Review"] }) {
+function Reach({ approval, review }: { approval: Api["Approval"]; review: Api["Review"] }) {
+  const { permission, reason } = approval;
   if (review.no_sandbox) return <NoSandboxRequest reason={reason} {...review.no_sandbox} />;
   if (review.hooks) return <HooksRequest {...review.hooks} />;
   if (permission && !permission.sandboxed && review.sandbox.kind === "none")
     return <UnconfinedNote permission={permission} />;
-  return <AccessSummary review={review} external={!!permission} />;
+  return (
+    <>
+      <AccessSummary review={review} external={!!permission} />
+      {permission?.sandboxed && !approval.access?.length && !review.sandbox.network && (
+        <VendorHosts approval={approval} />
+      )}
+    </>
+  );
 }
 
 function rejectLabel({ permission, delegation }: Api["Approval"]): string {
