@@ -56,7 +56,7 @@ test("a confined agent's requests for access are declined and granted as our own
   await button(page, "Always for this folder").click();
   await expect(conversation(page)).toContainText("marmalade");
   await expectStatus(page, "Done");
-  const grants = await hecate.call<Api["Grant"][]>("GET", "/grants");
+  const grants = await hecate.call<Api["Access"][]>("GET", "/grants");
   expect(grants.map(({ target }) => target).toSorted()).toEqual([notes, peerFolder(hecate)]);
 });
 

@@ -88,6 +88,12 @@ function Reach({ agent }: { agent: Agent }) {
           "Hecate does not know its vendor's hosts. To use its own sign-in, add them here."
         )}
       </p>
+      {!agent.custom && (
+        <p className="-mt-2 text-soft">
+          It reads your sign-in, and cannot change it. For Claude Code, Codex and Grok Build, a test offers Sign in,
+          which makes a separate one for Hecate that the agent can renew.
+        </p>
+      )}
       <div className="grid grid-cols-2 gap-3">
         <Field label="Extra hosts" hint="One on each line. Only with its own sign-in.">
           <Textarea {...list} placeholder="api.example.com" {...bind("hosts")} />

@@ -23,7 +23,7 @@ export function Agents() {
     <>
       <Section
         title="External agents"
-        about="Another vendor's agent can do a chat or a task, with Hecate's sandbox, modes, Inbox and rewind."
+        about="Other vendors' agents, with Hecate's sandbox, modes, Inbox and rewind."
         action={
           <Button icon={Plus} onClick={() => setEditing("new")}>
             Add an agent
@@ -41,10 +41,6 @@ export function Agents() {
             </List>
           )}
         </Loaded>
-        <p className="text-xs text-soft">
-          In the sandbox, an agent reads your sign-in and cannot change it. For Claude Code, Codex and Grok Build, Sign
-          in makes a separate one for Hecate, which the agent can renew. That button shows after a test.
-        </p>
       </Section>
       <QuotaChoice />
       <AgentGrants />
@@ -90,6 +86,8 @@ function AgentRow({ agent, edit }: { agent: Agent; edit: () => void }) {
   );
   const command = [agent.path ?? agent.command, ...(agent.args ?? [])].join(" ");
   const install = !agent.available && agent.install_hint;
+  // With a grant on offer below, the hint would only point back to this page.
+  const hint = !agent.refusals?.some(({ grantable }) => grantable) && agent.hint;
   const statusError = !install && !runningAction && agent.error;
   return (
     <li className="flex flex-col gap-2 px-4 py-2.5">
@@ -128,12 +126,16 @@ function AgentRow({ agent, edit }: { agent: Agent; edit: () => void }) {
         </Notice>
       )}
       {statusError ? (
-        <Notice tone={status === "auth_required" ? "warn" : "bad"} title={statusError} detail={agent.hint} />
+        <Notice tone={status === "auth_required" ? "warn" : "bad"} title={statusError} detail={hint} />
       ) : (
         <ErrorNotice error={action.error} />
       )}
       {!runningAction && <TestRefusals agent={agent} testAgain={() => action.mutate("probe")} />}
-      {agent.available && <AgentAccess agent={agent} />}
+      {agent.available && (
+        <div className="-mt-1 -mb-1.5 pl-7">
+          <AgentAccess agent={agent} />
+        </div>
+      )}
       {removing && (
         <Confirm title={`Remove ${name}?`} verb="Remove" action={remove} onClose={() => setRemoving(false)}>
           Its grants are revoked. Its chats can still be read, but not continued.
