@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Api } from "../src/api/types";
 import { expectAccessible } from "./axe";
+import { startChat } from "./chats";
 import { expect, test, withoutSandbox, type Hecate } from "./hecate";
 import { approval, button, conversation, dialog, expectStatus, field, row } from "./locators";
 import { addPeer, askToRun, peer, peerFolder, savePeer } from "./peer";
@@ -150,4 +151,19 @@ test("a test that the sandbox refused is granted in Settings, where hosts and fo
   await expectAccessible(page);
   await button(dialog(page), "Save").click();
   await expect.poll(async () => (await saved())?.model_apis).toEqual(["anthropic"]);
+});
+
+test("a server that a confined agent has started is opened from its chat", async ({ page, hecate }) => {
+  hecate.write(
+    "server.cjs",
+    `require("http").createServer((_, reply) => reply.end("Served from inside"))
+      .listen(4173, "127.0.0.1", () => require("fs").writeFileSync("ready", ""));`,
+  );
+  const serve = [{ sh: "node server.cjs >server.log 2>&1 &" }, { until: "ready" }];
+  const agent_id = await addPeer(hecate, { turns: { "Serve it.": serve } });
+  await page.goto(await startChat(hecate, { agent_id }, "Serve it."));
+  await button(page, "Terminals").click();
+  const opened = page.context().waitForEvent("page");
+  await button(row(page, "port 4173"), "Open").click();
+  await expect((await opened).getByText("Served from inside")).toBeVisible();
 });
