@@ -262,7 +262,7 @@ func TestACeilingStopsConfinedAgentsAndARefusalFailsThem(t *testing.T) {
 }
 
 func TestConfinedAgentsRaceUnderOneCeiling(t *testing.T) {
-	const ceiling = 24 * callCost
+	const ceiling = 60 * callCost
 	s := newSite(t, vendors...)
 	request := race.NewRace{
 		RaceSettings: race.RaceSettings{
@@ -274,16 +274,27 @@ func TestConfinedAgentsRaceUnderOneCeiling(t *testing.T) {
 	}
 	for _, v := range vendors {
 		m := s.models[v.id]
-		m.with(func() { m.script, m.endless = []string{v.run("echo $N >> work")}, true })
+		m.with(func() {
+			m.script, m.endless = []string{v.run("until [ -e go ]; do sleep 0.2; done; echo $N >> work")}, true
+		})
 		request.Contestants = append(
 			request.Contestants,
 			race.Entrant{AgentID: v.id, Provider: v.provider(), Model: v.model},
 		)
 	}
 	started := served.Post[race.Race](t, s.Client, "/races", request)
+	for _, v := range vendors { // or the quickest to start would spend it all
+		served.Await(t, v.id+" to start", func() bool { return s.lastRequest(v) != "" })
+	}
+	var runs []run.Run
 	for _, c := range started.Contestants {
-		r := s.await(run.Run{Origin: run.Origin{ID: c.RunID, TaskID: c.TaskID}}, run.StatusFailed)
-		t.Logf("%s spent %d", c.Name, r.Cost)
+		runs = append(runs, served.Get[run.Run](t, s.Client, "/tasks/"+c.TaskID+"/runs/"+c.RunID))
+		write(t, runs[len(runs)-1].WorkspacePath+"/go", "")
+	}
+	for _, r := range runs {
+		r = s.await(r, run.StatusFailed)
+		t.Logf("%s spent %d", r.Provider, r.Cost)
+		test.Equal(t, "it spent something", r.Cost > 0, true)
 		test.Equal(t, r.LastError, r.ErrorCode, "cost_ceiling")
 	}
 	total := served.Get[race.Race](t, s.Client, "/races/"+started.ID).Cost

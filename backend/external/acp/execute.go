@@ -117,6 +117,7 @@ func (a *Adapters) work(ctx context.Context, attempt agent.Attempt, c Conversati
 		return nil, err
 	}
 	p.task = &attempt.Task
+	a.endOther(c)
 	s, done, err := a.use(ctx, c)
 	if err != nil {
 		return nil, err

@@ -59,10 +59,10 @@ func (t *turn) compose(
 				"This session is new. In the last one, the user's latest request was:\n\n"+t.journal.State.LatestPrompt,
 			)
 		}
-		if t.acceptedPlan != "" {
+		if t.unread.acceptedPlan != "" {
 			texts = append(
 				texts,
-				"The request was:\n\n"+t.journal.State.FirstPrompt+"\n\nThe plan is:\n\n"+t.acceptedPlan,
+				"The request was:\n\n"+t.journal.State.FirstPrompt+"\n\nThe plan is:\n\n"+t.unread.acceptedPlan,
 			)
 		}
 		texts = append(texts, t.Task.SystemPrompt)

@@ -88,8 +88,15 @@ func (a *Adapters) use(ctx context.Context, c Conversation) (s *session, done fu
 		if s.record, err = a.Session(ctx, c.ID); err != nil {
 			return nil, nil, err
 		}
+		if s.record.AgentID != "" &&
+			s.record.AgentID != c.AgentID { // it is another agent's, from just before a handover
+			s.record = AgentSession{}
+		}
 		s.life, s.end = context.WithCancel(a.life)
 		a.sessions[c.ID] = s
+	}
+	if s.agentID != c.AgentID {
+		return nil, nil, errClosed
 	}
 	s.users++
 	if s.idle != nil {
@@ -164,6 +171,16 @@ func (a *Adapters) endProcesses(agentID string) {
 		if s.agentID == agentID {
 			s.close(true)
 		}
+	}
+}
+
+// endOther ends a session that a request for the options of the conversation's last agent has started since.
+func (a *Adapters) endOther(c Conversation) {
+	a.mu.Lock()
+	s := a.sessions[c.ID]
+	a.mu.Unlock()
+	if s != nil && s.agentID != c.AgentID {
+		s.close(true)
 	}
 }
 

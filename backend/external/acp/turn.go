@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -36,9 +35,8 @@ type turn struct {
 	broken     chan error // the journal's first refusal
 	// accessRequests is held for reading by each open request for access, which the turn waits for.
 	accessRequests sync.RWMutex
-	// acceptedPlan is for a session that did not make it.
-	acceptedPlan string
-	stop         sdk.StopReason
+	unread         unread
+	stop           sdk.StopReason
 
 	turnMu    sync.Mutex
 	journal   *journal.Writer
@@ -99,50 +97,23 @@ func (t *turn) run(ctx context.Context, s *session, p plan, granted string) erro
 }
 
 // begin gives the messages that the agent has yet to take up.
-func (t *turn) begin(ctx context.Context, p plan, granted string) (prompts []*run.Prompted, err error) {
-	var instruction *run.Prompted // the one among them that sets the agent to work
-	instruct := func(next *run.Prompted) {
-		prompts = append(slices.DeleteFunc(prompts, func(old *run.Prompted) bool { return old == instruction }), next)
-		instruction = next
-	}
-	var answer string
+func (t *turn) begin(ctx context.Context, p plan, granted string) ([]*run.Prompted, error) {
 	state := &t.journal.State
-	err = t.store.Replay(ctx, t.Run, 0, func(entry run.Entry) {
+	err := t.store.Replay(ctx, t.Run, 0, func(entry run.Entry) {
 		state.Apply(entry)
-		switch f := entry.Fact.(type) {
-		case *run.TextComplete:
-			prompts, instruction, answer = nil, nil, f.Text
-		case *run.ToolInvoked:
-			if f.Kind == string(run.ExternalAgent) && f.Tool != startTool {
-				prompts, instruction = nil, nil
-			}
-		case *run.Finished:
-			prompts, instruction = nil, nil
-		case *run.PlanAccepted:
-			t.acceptedPlan = answer
-		case *run.Checked:
-			if !f.Passed && f.Round < f.Rounds {
-				instruct(&run.Prompted{Runtime: true, Text: f.FailurePrompt()})
-			}
-		case *run.Prompted:
-			if !f.Runtime || strings.HasSuffix(f.Text, goOn) {
-				instruct(f)
-			} else {
-				prompts = append(prompts, f)
-			}
-		}
+		t.unread.apply(entry.Fact)
 	})
 	if err != nil {
 		return nil, err
 	}
-	if instruction == nil {
+	if t.unread.instruction == nil {
 		nudge := &run.Prompted{Runtime: true, Text: goOn}
 		if granted != "" {
 			nudge.Text = "The user now allows " + granted + ". " + goOn
 		} else if state.CheckState.Failed(t.Task.CheckCommand) {
 			nudge.Text = state.CheckState.Last.FailurePrompt() + "\n\n" + goOn
 		}
-		prompts = append(prompts, nudge)
+		t.unread.apply(nudge)
 		if err := t.write(store.Buffered, nudge); err != nil {
 			return nil, err
 		}
@@ -154,12 +125,8 @@ func (t *turn) begin(ctx context.Context, p plan, granted string) (prompts []*ru
 	t.reply = reply{first: r.ModelCallCount + 1, index: r.ModelCallCount, earlier: r.Cost,
 		provider: cmp.Or(p.route.Provider, p.AgentID), model: p.route.Model}
 	t.think() // an agent can take seconds to start
-	return prompts, nil
+	return t.unread.prompts, nil
 }
-
-const goOn = "Go on with the task, if any of it is left. Check what has been done before you repeat a step."
-
-func fromUser(p *run.Prompted) bool { return !p.Runtime }
 
 // runPrompt sends the prompt once, and records all that follows from it.
 func (t *turn) runPrompt(ctx context.Context, s *session, prompts []*run.Prompted) error {
