@@ -17,7 +17,7 @@ func TestAnExternalAgentsTurnOutlastsAFullDisk(t *testing.T) {
 	t.Parallel()
 	m, dir := newMachine(t, followsPrompt), t.TempDir()
 	s := m.serve()
-	begun, full := filepath.Join(dir, "begun"), filepath.Join(dir, "full")
+	begun, full := filepath.Join(m.folder, "begun"), filepath.Join(dir, "full")
 	_, r := s.askPeer(dir, fmt.Sprintf(`{"turns": {"Go": [
 		{"write": [%q, ""]}, {"until": %q}, {"say": "Said with no room."}]}}`, begun, full), m.folder)
 	eventually(t, func() bool { return test.Err(os.Stat(begun)) == nil })

@@ -38,7 +38,7 @@ func TestAnExternalAgentsRequestIsShownWholeAndAnsweredAtTheTerminal(t *testing.
 	sent := test.Must(post[chat.Session](s, path+"/messages?wait=false", chat.NewMessage{Content: "Go"}))
 	r := s.reaches(run.Run{Origin: run.Origin{ID: sent.LatestRunID, TaskID: sent.TaskID}}, run.Awaiting)
 	m.hecate("", "approvals", "show", r.PendingApproval).
-		wants(t, 0, "$ make", "./odd", "outside Hecate's sandbox", "--option yes answers: Always")
+		wants(t, 0, "$ make", "./odd", "Sandboxed: commands get", "--option yes answers: Always")
 	m.hecate("", "approvals", "approve", r.PendingApproval).wants(t, 2, "--option")
 	m.hecate("", "approvals", "approve", r.PendingApproval, "--option", "yes").wants(t, 0, "approved")
 	s.reaches(r, run.Completed)

@@ -270,3 +270,11 @@ func TestAConfinedAgentReadsItsStagedFileAndNoOtherChats(t *testing.T) {
 	p.same(fmt.Sprint(p.Read("copy"), strings.Contains(p.Read("seen"), other)), "attachedfalse")
 	p.has(p.Read("seen"), p.chat.ID)
 }
+
+func TestAnAnswerForAFolderHoldsInItsNextCopy(t *testing.T) {
+	p := confinedRig(t, `"Go": [`+asked("touch a")+`]`)
+	r := p.Do(p.task(run.Spec{WorkspaceMode: run.Persistent}))
+	p.answer(p.Pending(r), "approve", "workspace_tool")
+	p.WantStatus(p.ended(r), run.Completed, "")
+	p.WantStatus(p.Do(p.task(run.Spec{WorkspaceMode: run.Persistent})), run.Completed, "")
+}

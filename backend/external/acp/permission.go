@@ -135,7 +135,7 @@ func (t *turn) waitFor(c *toolCall, more int) {
 func (t *turn) request(c *toolCall, permission run.Permission, leavesWorkspace bool) *run.ApprovalRequested {
 	g := t.link.agent
 	permission.AgentID, permission.AgentName = g.ID, g.Name
-	permission.SessionID, permission.Workspace = t.link.ID, t.link.files.Path()
+	permission.SessionID, permission.Workspace = t.link.ID, t.link.Origin // so that a grant outlasts a copy
 	permission.ToolKind, permission.ToolName, permission.Options = c.toolKind(), c.ref.Tool, append(
 		[]run.PermissionOption{},
 		permission.Options...)

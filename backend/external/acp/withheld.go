@@ -55,7 +55,7 @@ func (p plan) withReport(cause error, report sandbox.Report) error {
 		return failure(AuthRequired, "%s's sign-in has expired. It shares it with the copy in your terminal, "+
 			"so it may not renew it from the sandbox.", p.agent.Name).Try("%s", p.agent.renewalRemedy())
 	}
-	sentences := append([]string{problem.Message}, report.Notices...)
+	sentences := append([]string{strings.TrimSuffix(problem.Message, ".") + "."}, report.Notices...)
 	for _, r := range refusals {
 		sentences = append(sentences, "The sandbox refused it "+r.Target+", because "+r.Reason+".")
 	}

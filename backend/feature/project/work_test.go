@@ -201,7 +201,9 @@ func TestAnExternalAgentGetsTheBriefAndNoMemory(t *testing.T) {
 	)
 	at := r.assign(`{"driver_kind": "external_agent", "agent_id": %q}`, peer.ID)
 	link := r.finish(at).Execution
-	heard := string(test.Must(os.ReadFile(filepath.Join(dir, "log.jsonl"))))
+	heard := string(
+		test.Must(os.ReadFile(filepath.Join(r.core.Config.DataDir, "agents/homes", link.ChatID, "log.jsonl"))),
+	)
 	test.Prints(
 		t,
 		"brief, memory, guidance",

@@ -176,7 +176,7 @@ func TestABadRaceIsRefusedAndLeavesNothing(t *testing.T) {
 	for says, spoil := range map[string]func(*NewRace){
 		"not 1":           func(n *NewRace) { n.Contestants = n.Contestants[:1] },
 		"not 6":           func(n *NewRace) { n.Contestants = make([]Entrant, 6) },
-		"Contestant 2":    func(n *NewRace) { n.Contestants[1].AgentID = "codex" },
+		"Contestant 2":    func(n *NewRace) { n.Contestants[1].AgentID, n.Contestants[1].Model = "codex", "" },
 		"nobody":          func(n *NewRace) { n.Contestants[1] = Entrant{AgentID: "nobody"} },
 		"prompt is empty": func(n *NewRace) { n.Prompt = " " },
 		"needs a folder":  func(n *NewRace) { n.Folder = "" },
