@@ -90,6 +90,7 @@ func (a *API) registerOperations() {
 	a.patchRoutes()
 	a.changesRoutes()
 	a.landingRoutes()
+	a.updateRoutes()
 	a.approvalRoutes()
 	a.planRoutes()
 	a.ruleRoutes()

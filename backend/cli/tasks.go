@@ -81,6 +81,7 @@ func (p *program) tasksCommand() *cobra.Command {
 	export.MarkFlagsMutuallyExclusive("json", "atif")
 	list.AddCommand(show, export, p.onTask("diff", "Write what a task changed as a patch for git apply", p.diffTask),
 		p.checkCommand(),
+		p.updateCommand(),
 		p.onTask("wait", "Resume a task once its agent's usage limit has reset", p.waitForQuota),
 		p.onTask("cancel", "Stop a task's run", p.cancelTask), p.modeCommand(), p.rewindCommand())
 	return list

@@ -70,7 +70,9 @@ test("isolated work is reviewed, commented on, rewound and applied", async ({ pa
 
   hecate.write("greet.sh", "echo Mine\n");
   await button(page, "Apply 2 files to greeter").click();
-  await expect(panel(page).getByRole("alert")).toContainText(/greet.sh has been changed.*Apply the other files/);
+  await expect(panel(page).getByRole("alert")).toContainText(
+    /greet.sh has been changed.*Update the copy from your folder/,
+  );
   expect(existsSync(join(hecate.folder, "docs"))).toBe(false);
   await field(page, "Include greet.sh").uncheck();
   await button(page, "Apply 1 file to greeter").click();

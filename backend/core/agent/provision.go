@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"hecate/backend/core/folder"
+	"hecate/backend/core/journal"
 	"hecate/backend/core/run"
 	"hecate/backend/files/workspace"
 	"hecate/backend/platform/fault"
@@ -140,7 +141,12 @@ func (p *provisioner) provision(ctx context.Context) error {
 		}
 		notes = append(notes, more...)
 	}
+	ready := &run.WorkspaceReady{Path: path}
 	if choices.SetupCommand != "" && p.posture().Writable() {
+		// An update would otherwise take what the command makes for files that the user has since removed.
+		if copied, err := p.Checkpoints.Base(ctx, journal.Location(p.Task, p.Run)); err == nil {
+			ready.CopiedTree = copied.Tree
+		}
 		if err := p.setUp(ctx, choices); err != nil {
 			if len(notes) > 0 { // what the copy lacks may be the cause
 				p.Stage(&run.Noticed{Text: strings.Join(notes, " ")})
@@ -149,7 +155,8 @@ func (p *provisioner) provision(ctx context.Context) error {
 		}
 		notes = append(notes, "The folder's set-up command has run here.")
 	}
-	p.Stage(&run.WorkspaceReady{Path: path, Notes: notes})
+	ready.Notes = notes
+	p.Stage(ready)
 	return nil
 }
 

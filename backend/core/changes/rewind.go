@@ -72,11 +72,11 @@ func (c *Changes) Rewind(ctx context.Context, r run.Run, to Rewinding, cause eng
 	})
 }
 
-// UndoRewind takes one rewind back, and spares what has been done since.
+// UndoRewind takes one rewind or update back, and spares what has been done since.
 func (c *Changes) UndoRewind(ctx context.Context, r run.Run, undo Undoing, cause engine.Cause) (Rewind, error) {
 	return c.rewind(ctx, r, undo.RewindOptions, cause, func(h journal.History) (t target, err error) {
 		step, found := h.Step(undo.ID)
-		if !found || step.Cause != run.ByRewind {
+		if !found || (step.Cause != run.ByRewind && step.Cause != run.ByUpdate) {
 			return t, fault.New(fault.NotFound, "There is no rewind %.80q here.", undo.ID).
 				Try("Take the id from the rewind's reply, or from the timeline.")
 		}
@@ -84,14 +84,18 @@ func (c *Changes) UndoRewind(ctx context.Context, r run.Run, undo Undoing, cause
 			h.Steps,
 			func(s run.LedgerStep) bool { return s.Cause == run.ByUndo && s.Rewind.Undoes == undo.ID },
 		) {
-			return t, fault.New(fault.Conflict, "That rewind has been undone already.").
-				Try("Rewind again if you want to go back.")
+			return t, fault.New(fault.Conflict, "That %s has been undone already.", step.Cause).
+				Try("Do it again if you want it back.")
 		}
 		t.steps, t.fact = []run.LedgerStep{
 			step,
 		}, &run.FilesChanged{
 			Cause:  run.ByUndo,
 			Rewind: &run.Rewound{Undoes: undo.ID},
+		}
+		if step.Cause == run.ByUpdate {
+			t.steps, t.fact.Rewind.UndoesUpdate = withResolutions(h, step), true
+			return t, nil
 		}
 		if i := slices.IndexFunc(h.Runs, func(left run.Run) bool { return left.ID == step.Rewind.LeftRunID }); i >= 0 {
 			t.from = &h.Runs[i]
@@ -143,12 +147,15 @@ func (c *Changes) rewind(
 			return done, err
 		}
 	}
+	if err := t.planBase(h, caution); err != nil {
+		return done, err
+	}
 	t.fact.ID = run.NewID("change")
 	record := func() (err error) {
 		switch {
 		case t.from != nil:
 			done.Run, err = c.branch(ctx, h, t, cause)
-		case t.fact.Changed() || t.fact.Cause == run.ByUndo:
+		case t.fact.Changed() || t.fact.Cause == run.ByUndo || t.fact.Base != nil:
 			_, err = c.store.Append(h.Latest().ID, store.Flushed, t.fact)
 		default:
 			return nil

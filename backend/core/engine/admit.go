@@ -272,7 +272,7 @@ func (e *Engine) follow(
 		if err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(own.Steps, func(step run.LedgerStep) bool { return step.Rewind != nil }) {
+		if !slices.ContainsFunc(own.Steps, run.LedgerStep.ByUser) {
 			origin.PriorCost, origin.PriorUnknown = from.PriorCost, from.PriorUnknown
 			origin.ContinueFrom(from, []run.Run{from})
 			return nil, nil

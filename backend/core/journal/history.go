@@ -54,7 +54,7 @@ func (j *Reader) History(ctx context.Context, r run.Run) (h History, err error) 
 	return h, err
 }
 
-// RewindNotice tells the model of the rewinds since the last run that it took part in.
+// RewindNotice tells the model of the rewinds and updates since the last run that it took part in.
 func (j *Reader) RewindNotice(ctx context.Context, from run.Run) ([]run.Fact, error) {
 	h, err := j.History(ctx, from)
 	if err != nil {
@@ -82,7 +82,7 @@ func (j *Reader) RewindNotice(ctx context.Context, from run.Run) ([]run.Fact, er
 		}
 		inGit = append(inGit, step.GitNames()...)
 	}
-	var text []string
+	text := h.updateNotice(h.Since(h.Created[from.ID]))
 	slices.Sort(paths)
 	if len(paths) > 0 {
 		text = append(

@@ -149,6 +149,10 @@ func (b *briefWriter) files() []string {
 		unlisted = unlisted || n.Files.Count > len(n.Files.Files)
 		for _, file := range n.Files.Files {
 			switch {
+			case n.Files.Cause == ByUpdate || n.Files.Cause == ByResolve:
+				if statuses[file.Path] != "" {
+					statuses[file.Path] = "changed, then merged with the user's own changes"
+				}
 			case n.Files.Cause == ByRewind:
 				statuses[file.Path] = "changed, then put back to an earlier state by the user"
 			case statuses[file.Path] == "added" && file.Status == "modified":

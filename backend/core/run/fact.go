@@ -93,6 +93,8 @@ type TaskUpdated struct {
 type WorkspaceReady struct {
 	Path  string   `json:"workspace_path"`
 	Notes []string `json:"notes,omitempty"`
+	// CopiedTree is the checkpoint of a copy before its set-up command, if it had one.
+	CopiedTree string `json:"copied_tree,omitempty"`
 }
 
 // ContextAssembled fixes the system prompt of a conversation.

@@ -95,6 +95,8 @@ const (
 	ByPatch      = "patch"
 	ByRewind     = "rewind"
 	ByUndo       = "undo"
+	ByUpdate     = "update"  // from the user's folder
+	ByResolve    = "resolve" // of a conflict that an update left
 )
 
 // FilesChanged is what one step did to the files. An ended run takes it too.
@@ -106,16 +108,19 @@ type FilesChanged struct {
 	// BackgroundTree is the folder's tree, if the run has processes that may go on writing.
 	BackgroundTree string `json:"lingering,omitempty"`
 	Baseline
-	Problem string   `json:"problem,omitempty"`
-	Rewind  *Rewound `json:"rewind,omitempty"`
+	Problem string    `json:"problem,omitempty"`
+	Rewind  *Rewound  `json:"rewind,omitempty"`
+	Base    *BaseMove `json:"base,omitempty"`
 	Detail  struct {
 		Deltas []Delta       `json:"deltas,omitempty"`
 		Files  []ChangedFile `json:"files,omitempty"` // the first of them, as they are listed
 		Missed []Uncovered   `json:"missed,omitempty"`
 		// Saved holds what a rewind covers, and what is neither reviewed nor landed: ignored and large files, and
 		// those of any Git directory but the workspace's own.
-		Saved []Delta    `json:"saved,omitempty"`
-		Git   []GitDelta `json:"git,omitempty"`
+		Saved    []Delta    `json:"saved,omitempty"`
+		Git      []GitDelta `json:"git,omitempty"`
+		Update   *Updated   `json:"update,omitempty"`
+		Resolved string     `json:"resolved,omitempty"` // the path
 	} `json:"-"`
 }
 
@@ -128,8 +133,9 @@ func (f *FilesChanged) Changed() bool {
 type Rewound struct {
 	Index int `json:"model_call_index,omitempty"`
 	// LeftRunID is the run at which the conversation stood, if that was rewound.
-	LeftRunID string `json:"left_run_id,omitempty"`
-	Undoes    string `json:"undoes,omitempty"`
+	LeftRunID    string `json:"left_run_id,omitempty"`
+	Undoes       string `json:"undoes,omitempty"`
+	UndoesUpdate bool   `json:"undoes_update,omitempty"`
 	// FilesKept says that changes made after that point are still in the files.
 	FilesKept bool `json:"files_kept,omitempty"`
 }

@@ -10,7 +10,7 @@ import (
 // runs and branches, in the order that it happened. A branch forgets messages,
 // but the files stay as the other branch left them.
 type Ledger struct {
-	Base   string // the first checkpoint of the whole folder
+	Base   string // the first checkpoint of the whole folder, or what an update has made of it
 	BaseAt int64
 	// What changed after the workspace was Ready and before it was Recorded is in no checkpoint.
 	ReadyAt, FirstCheckpointAt time.Time
@@ -19,6 +19,7 @@ type Ledger struct {
 	Landings                   []*Landed
 	Created                    map[string]int64 // the sequence at which each run began
 	CheckpointState
+	baseHistory
 	Sequence int64 // of the last entry
 }
 
@@ -51,6 +52,7 @@ func (l *Ledger) Apply(entry Entry) {
 		l.Created[entry.RunID] = entry.Sequence
 	case *WorkspaceReady:
 		l.ReadyAt = cmp.Or(l.ReadyAt, entry.At)
+		l.copied = cmp.Or(l.copied, f.CopiedTree)
 	case *Checkpointed:
 		l.FirstCheckpointAt = cmp.Or(l.FirstCheckpointAt, entry.At)
 		l.Head = cmp.Or(l.Head, f.Head)
@@ -61,8 +63,11 @@ func (l *Ledger) Apply(entry Entry) {
 		if f.ID != "" {
 			l.Steps = append(l.Steps, LedgerStep{f, entry.Sequence})
 		}
+		if f.Base != nil {
+			l.moveBase(f.Base.To)
+		}
 	case *Landed:
-		l.Landings = append(l.Landings, f)
+		l.addLanding(f)
 	}
 }
 

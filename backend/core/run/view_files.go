@@ -10,15 +10,15 @@ import (
 
 // StepFiles is what one item of the timeline did to the files.
 type StepFiles struct {
-	ID         string        `json:"id" doc:"Names the step under changes/steps, and a rewind to undo."`
-	Cause      string        `json:"cause" enum:"call,background,patch,rewind,undo"`
+	ID         string        `json:"id" doc:"Names the step under changes/steps, and a rewind or an update to undo."`
+	Cause      string        `json:"cause" enum:"call,background,patch,rewind,undo,update,resolve"`
 	Files      []ChangedFile `json:"files" doc:"In the timeline, the first hundred."`
 	Count      int           `json:"file_count"`
 	NotCovered []Uncovered   `json:"not_covered" doc:"What it changed and no rewind can put back."`
 	Saved      int           `json:"saved_count,omitempty" doc:"Ignored and large files that it changed. A rewind covers them."`
 	Git        []string      `json:"git,omitempty" doc:"What it changed in Git, in words such as: the branch main. The first twenty."`
 	Problem    string        `json:"problem,omitempty" doc:"Why its changes are not known."`
-	Undone     bool          `json:"undone,omitempty" doc:"For a rewind."`
+	Undone     bool          `json:"undone,omitempty" doc:"For a rewind or an update."`
 }
 
 // StepFiles is the step as the timeline shows it.
@@ -145,6 +145,10 @@ func (f *FilesChanged) caption() string {
 	switch {
 	case f.Problem != "":
 		return "What happened to the files here is not known."
+	case f.Cause == ByUpdate || f.Cause == ByResolve:
+		return f.updateCaption()
+	case f.Cause == ByUndo && f.Rewind.UndoesUpdate:
+		return "You undid the update, which changed " + what + "."
 	case f.Cause == ByUndo:
 		return "You undid the rewind, which changed " + what + "."
 	case f.Cause == ByRewind && f.Rewind.Index == 0 && !f.Changed():

@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"hecate/backend/core/run"
 	"hecate/backend/files/workspace"
@@ -40,4 +41,14 @@ func (r *Review) EditedDuring(before *run.Checkpointed, step *run.FilesChanged) 
 		asWritten := own && (after == d.After || d.After.Kind == run.Oversized)
 		return changesFile(d) && !asWritten
 	})
+}
+
+// nameBase adds an update's base to the fingerprint and the revision, since the same changes on it are other files.
+func (r *Review) nameBase(ledger *run.Ledger) {
+	if !ledger.BaseChanged() {
+		return
+	}
+	work, rest, _ := strings.Cut(r.Revision, ".")
+	r.Revision = workspace.Digest([]byte(work + ledger.Base))[:32] + "." + rest
+	r.Fingerprint = workspace.Digest([]byte(r.Fingerprint + ledger.Base))[:32]
 }

@@ -23,7 +23,7 @@ type Intent struct {
 	Location Location `json:"place"`
 	Target   string   `json:"target"` // the folder that is written to
 
-	// Rewind is the fact of a rewind, without its files. It is nil for an apply.
+	// Rewind is the fact of a rewind or an update, without its files. It is nil for an apply.
 	Rewind *run.FilesChanged `json:"rewind,omitempty"`
 	// Applies counts the applies that came before this one.
 	Applies int `json:"applies,omitempty"`

@@ -31,9 +31,8 @@ var errUnchecked = fault.New(fault.Unchecked, "Nothing was landed, since the che
 	Try("Run the check again, or land them with allow_unchecked.")
 
 func (r *Review) selectDeltas(s Selection) ([]run.Delta, error) {
-	work, _, _ := strings.Cut(r.Revision, ".")
-	if !strings.HasPrefix(s.Revision, work+".") {
-		return nil, errOutdated
+	if err := r.checkRevision(s.Revision); err != nil {
+		return nil, err
 	}
 	wanted, found := map[string]bool{}, map[string]bool{}
 	for _, at := range s.Paths {
@@ -64,7 +63,7 @@ func (r *Review) selectDeltas(s Selection) ([]run.Delta, error) {
 	if len(chosen) == 0 {
 		return nil, errNoChanges
 	}
-	return chosen, nil
+	return chosen, r.refuseUnresolved(chosen)
 }
 
 // count is the number of files among some deltas, as they are listed: a rename is one.
@@ -123,7 +122,7 @@ func (r *Review) Apply(s Selection, journal func(*run.Landed) error) error {
 	if len(p.conflicts) > 0 {
 		return conflictError(
 			p.conflicts,
-			"Apply the other files, commit to a branch and merge that, or undo your edit to those lines.",
+			"Update the copy from your folder and resolve the conflicts there, or apply the other files.",
 		)
 	}
 	if err := f.pin("", chosen); err != nil {

@@ -28,6 +28,7 @@ type Changes struct {
 	NewRepositories []string          `json:"new_repositories" doc:"Folders that have gained a .git, whose settings the user's own Git may act on."`
 	Landings        []Landing         `json:"landings"`
 	Unlanded        int               `json:"unlanded_count" doc:"Files whose changes exist only in the isolated workspace."`
+	Conflicts       []Unresolved      `json:"conflicts" doc:"What an update from the user's folder has left unresolved. These files cannot be landed."`
 	Problems        []string          `json:"problems" doc:"Why the lists may be incomplete."`
 }
 
@@ -44,12 +45,13 @@ type Review struct {
 	// Unlandable lists work that is not covered, and so cannot be landed.
 	Unlandable []string
 
-	files      *Files
-	tree       string // empty if the workspace could not be scanned
-	agent, own []fileChange
-	work       []run.Delta // what landing takes, by path
-	mixed      map[string]bool
-	applies    int
+	files       *Files
+	tree        string // empty if the workspace could not be scanned
+	agent, own  []fileChange
+	work        []run.Delta // what landing takes, by path
+	agentDeltas []run.Delta
+	mixed       map[string]bool
+	applies     int
 	// incomplete says why work lacks some of what commands did in an isolated workspace.
 	incomplete string
 	landedWork
@@ -69,6 +71,7 @@ func NoChanges(loc Location) *Review {
 			NotCovered:      []run.Uncovered{},
 			NewRepositories: []string{},
 			Landings:        []Landing{},
+			Conflicts:       []Unresolved{},
 			Problems:        []string{},
 		},
 	}
@@ -80,6 +83,8 @@ func (f *Files) Review(ctx context.Context, ledger *run.Ledger) (*Review, error)
 	r := NoChanges(f.Location)
 	r.files, r.Head = f, ledger.Head
 	r.readLedger(ledger)
+	whole := ledger
+	ledger = ledger.OnBase()
 	scanning := ctx
 	if f.cache.top != nil {
 		// A scan that is cut off is forgotten, and the next step would read every file again.
@@ -114,7 +119,12 @@ func (f *Files) Review(ctx context.Context, ledger *run.Ledger) (*Review, error)
 		return nil, err
 	}
 	r.tree, r.Fingerprint = now, fingerprint(deltas)
+	r.agentDeltas = agent
 	r.finish(now != "", deltas)
+	r.nameBase(whole)
+	if err := r.findUnresolved(whole); err != nil {
+		return nil, err
+	}
 	return r, nil
 }
 

@@ -19,6 +19,16 @@ func Reachable(ctx context.Context, folder, commit string) bool {
 	return err == nil && beyond == ""
 }
 
+// IsOnBranch reports whether a folder's repository has a branch checked out.
+func IsOnBranch(ctx context.Context, folder, branch string) bool {
+	repo, err := FindState(ctx, folder)
+	if err != nil {
+		return false
+	}
+	head, err := repo.git().line(ctx, "symbolic-ref", "-q", "HEAD")
+	return err == nil && head == "refs/heads/"+branch
+}
+
 // Versions are the objects that a repository has for the files of one folder, by path within it.
 type Versions struct {
 	// Base is what one commit holds.

@@ -6,11 +6,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 )
+
+const mostConflicts = 127 // the exit status counts them; above that it is a failure
 
 // MergeText makes in ours the change that leads from base to theirs. clean is false if the two conflict.
 func MergeText(ctx context.Context, base, ours, theirs []byte) (merged []byte, clean bool, err error) {
-	const mostConflicts = 127 // the exit status counts them; above that it is a failure
 	files := map[string][]byte{"base": base, "ours": ours, "theirs": theirs}
 	merged, status, err := runOnFiles(ctx, files, "ours", mostConflicts, "merge-file", "--quiet", "ours", "base",
 		"theirs")
@@ -18,6 +20,19 @@ func MergeText(ctx context.Context, base, ours, theirs []byte) (merged []byte, c
 		return nil, false, err
 	}
 	return merged, true, nil
+}
+
+// MergeTextMarked is MergeText, but it leaves what conflicts between markers of a size.
+func MergeTextMarked(
+	ctx context.Context,
+	base, ours, theirs []byte,
+	ourLabel, theirLabel string,
+	size int,
+) ([]byte, error) {
+	files := map[string][]byte{"base": base, "ours": ours, "theirs": theirs}
+	merged, _, err := runOnFiles(ctx, files, "ours", mostConflicts, "merge-file", "--quiet",
+		"--marker-size="+strconv.Itoa(size), "-L", ourLabel, "-L", "base", "-L", theirLabel, "ours", "base", "theirs")
+	return merged, err
 }
 
 // DiffText gives a unified diff of two texts, with no lines of context.

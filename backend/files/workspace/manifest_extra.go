@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -28,7 +29,11 @@ var dependencyNames = map[string][]string{
 	"Pods":   {"Podfile"},
 }
 
-// isDependencyFolder reports whether a folder holds dependencies.
+// IsDependencyFolder reports whether a folder holds dependencies.
+func IsDependencyFolder(files *os.Root, dir string) bool {
+	return (&manifest{files: files}).isDependencyFolder(dir)
+}
+
 func (m *manifest) isDependencyFolder(dir string) bool {
 	beside, known := dependencyNames[path.Base(dir)]
 	if !known {

@@ -2985,6 +2985,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/hecate/v1/tasks/{id}/runs/{run_id}/changes/behind": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Say what the user's folder has gained since the copy's base */
+        get: operations["getBehind"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/hecate/v1/tasks/{id}/runs/{run_id}/changes/commit": {
         parameters: {
             query?: never;
@@ -2996,6 +3013,23 @@ export interface paths {
         put?: never;
         /** Commit changes to a new branch, and leave the checkout alone */
         post: operations["commitChanges"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/hecate/v1/tasks/{id}/runs/{run_id}/changes/conflicts/{path}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read the conflicts that an update left in one file */
+        get: operations["getConflict"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -3053,6 +3087,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/hecate/v1/tasks/{id}/runs/{run_id}/changes/resolve": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Choose a side for each conflict in one file */
+        post: operations["resolveConflict"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/hecate/v1/tasks/{id}/runs/{run_id}/changes/steps/{step_id}": {
         parameters: {
             query?: never;
@@ -3081,6 +3132,23 @@ export interface paths {
         get: operations["getStepFile"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/hecate/v1/tasks/{id}/runs/{run_id}/changes/update": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Merge the user's folder into the copy, and make it the base */
+        post: operations["updateFromFolder"];
         delete?: never;
         options?: never;
         head?: never;
@@ -4297,6 +4365,19 @@ export interface components {
             /** Format: int64 */
             size_bytes: number;
         };
+        Behind: {
+            /**
+             * Format: int64
+             * @description Files that an update would bring in. What was applied from this copy is not among them.
+             */
+            file_count: number;
+            /** @description The folder is at another commit than the base. */
+            head_moved: boolean;
+            /** @description What differs, and no update brings in. */
+            left_out: components["schemas"]["Conflict"][];
+            /** @description The first hundred of them. */
+            paths: string[];
+        };
         Branching: {
             /**
              * Format: int64
@@ -4484,6 +4565,8 @@ export interface components {
             base_commit?: string;
             /** @description The latest verdict, as it stands for these files. */
             check?: components["schemas"]["Check"];
+            /** @description What an update from the user's folder has left unresolved. These files cannot be landed. */
+            conflicts: components["schemas"]["Unresolved"][];
             /** @description The agent's. */
             files: components["schemas"]["ChangedFile"][];
             /** @description Names the content of the files. A check holds while it has the same. */
@@ -4682,6 +4765,10 @@ export interface components {
             path: string;
             /** @description A clause that follows the path. */
             reason: string;
+        };
+        ConflictLines: {
+            /** @description With the workspace's secrets masked. Empty if it has no whole markers. */
+            hunks: components["schemas"]["Hunk"][];
         };
         Connection: {
             /** @description The value of HECATE_DATA_DIR that it needs, if any. */
@@ -5005,6 +5092,10 @@ export interface components {
             data: components["schemas"]["Backup"];
             object: string;
         };
+        EnvelopeBehind: {
+            data: components["schemas"]["Behind"];
+            object: string;
+        };
         EnvelopeBrowserSettings: {
             data: components["schemas"]["BrowserSettings"];
             object: string;
@@ -5031,6 +5122,10 @@ export interface components {
         };
         EnvelopeCondition: {
             data: components["schemas"]["Condition"];
+            object: string;
+        };
+        EnvelopeConflictLines: {
+            data: components["schemas"]["ConflictLines"];
             object: string;
         };
         EnvelopeConnection: {
@@ -5063,6 +5158,10 @@ export interface components {
         };
         EnvelopeFolderSettings: {
             data: components["schemas"]["FolderSettings"];
+            object: string;
+        };
+        EnvelopeFolderUpdate: {
+            data: components["schemas"]["FolderUpdate"];
             object: string;
         };
         EnvelopeFollowUp: {
@@ -5602,6 +5701,23 @@ export interface components {
             /** @description Changed under /folders/variables, and not with the rest. */
             variables?: components["schemas"]["FolderVariable"][];
         };
+        FolderUpdate: {
+            /** @description On the new base, with any conflicts. */
+            changes: components["schemas"]["Changes"];
+            /**
+             * Format: int64
+             * @description Files that an update would bring in. What was applied from this copy is not among them.
+             */
+            file_count: number;
+            /** @description The folder is at another commit than the base. */
+            head_moved: boolean;
+            /** @description Names it, to be undone with rewind/undo. Absent if the copy was up to date. */
+            id?: string;
+            /** @description What differs, and no update brings in. */
+            left_out: components["schemas"]["Conflict"][];
+            /** @description The first hundred of them. */
+            paths: string[];
+        };
         FolderUse: {
             /** Format: int64 */
             bytes: number;
@@ -5761,6 +5877,18 @@ export interface components {
             sha256: string;
             /** @description Its start, if it is long. Empty for a program. */
             text: string;
+        };
+        Hunk: {
+            after: string;
+            agent: string;
+            /** @description The lines above it. */
+            before: string;
+            folder: string;
+            /**
+             * Format: int64
+             * @description Of its first marker.
+             */
+            line: number;
         };
         Image: {
             data?: string;
@@ -6972,6 +7100,12 @@ export interface components {
             servers: components["schemas"]["FoundServer"][];
             sha256: string;
         };
+        Resolution: {
+            expected_revision: string;
+            path: string;
+            /** @description One for each hunk, in order, or one for a file without markers. both puts the agent's lines first. */
+            sides: ("agent" | "folder" | "both")[];
+        };
         Resources: {
             /** Format: int64 */
             memory_mib: number;
@@ -7950,14 +8084,14 @@ export interface components {
         };
         StepFiles: {
             /** @enum {string} */
-            cause: "call" | "background" | "patch" | "rewind" | "undo";
+            cause: "call" | "background" | "patch" | "rewind" | "undo" | "update" | "resolve";
             /** Format: int64 */
             file_count: number;
             /** @description In the timeline, the first hundred. */
             files: components["schemas"]["ChangedFile"][];
             /** @description What it changed in Git, in words such as: the branch main. The first twenty. */
             git?: string[];
-            /** @description Names the step under changes/steps, and a rewind to undo. */
+            /** @description Names the step under changes/steps, and a rewind or an update to undo. */
             id: string;
             /** @description What it changed and no rewind can put back. */
             not_covered: components["schemas"]["Uncovered"][];
@@ -7968,7 +8102,7 @@ export interface components {
              * @description Ignored and large files that it changed. A rewind covers them.
              */
             saved_count?: number;
-            /** @description For a rewind. */
+            /** @description For a rewind or an update. */
             undone?: boolean;
         };
         StepInput: {
@@ -8540,6 +8674,13 @@ export interface components {
             model: string;
             provider: string;
         };
+        Unresolved: {
+            /** @description It holds conflict markers. Otherwise it is as the agent had it, and takes one side as a whole. */
+            marked: boolean;
+            path: string;
+            /** @description A clause that follows the path. */
+            reason: string;
+        };
         Update: {
             /** @description What to read again: tasks, settings, providers, presets, rules and the like. */
             changed: string[];
@@ -8551,6 +8692,10 @@ export interface components {
              * @description The cursor to reconnect with.
              */
             sequence: number;
+        };
+        Updating: {
+            /** @description Of the changes as they were reviewed. */
+            expected_revision: string;
         };
         UsageReport: {
             /** @description Every day of the period, oldest first. */
@@ -16762,6 +16907,38 @@ export interface operations {
             };
         };
     };
+    getBehind: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvelopeBehind"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
     commitChanges: {
         parameters: {
             query?: never;
@@ -16785,6 +16962,39 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["EnvelopeLanding"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
+    getConflict: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                run_id: string;
+                path: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvelopeConflictLines"];
                 };
             };
             /** @description Error */
@@ -16906,6 +17116,42 @@ export interface operations {
             };
         };
     };
+    resolveConflict: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Resolution"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvelopeChanges"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
     getStepChanges: {
         parameters: {
             query?: never;
@@ -16961,6 +17207,42 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["EnvelopeFileDiff"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
+    updateFromFolder: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Updating"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvelopeFolderUpdate"];
                 };
             };
             /** @description Error */

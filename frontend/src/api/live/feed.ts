@@ -48,8 +48,10 @@ export function applyFrame(feed: Feed, { n, fresh, update }: Frame): { feed: Fee
     if (draftCancellingEvents.has(event.type)) replaced.add(event.run_id);
     if (/^(run|task|approval)\./.test(event.type)) topics.add("tasks");
     if (/^(workspace\.(changed|landed)|run\.checked)$/.test(event.type)) topics.add("changes");
-    // A rewind outdates the verdict that a race shows.
-    if (event.data instanceof Object && "rewind" in event.data) topics.add("tasks");
+    if (event.type === "workspace.landed") topics.add("behind");
+    // A rewind or an update outdates the verdict that a race shows.
+    if (event.data instanceof Object && ("rewind" in event.data || "base" in event.data)) topics.add("tasks");
+    if (event.data instanceof Object && "base" in event.data) topics.add("behind");
   }
   for (const topic of topics) dependents[topic]?.forEach((dependent) => topics.add(dependent));
   const drafts = [...feed.drafts.filter((draft) => !replaced.has(draft.run_id)), ...update.drafts].slice(-maxDrafts);

@@ -13,6 +13,7 @@ import { Dialog, SubmitButtons } from "../base/Dialog";
 import { Field, Form, Input, Textarea } from "../base/Field";
 import { ErrorNotice, Notice } from "../base/Notice";
 import { CheckNotice } from "./CheckAgain";
+import { UpdateNotice } from "./UpdateNotice";
 
 interface Props {
   task: Api["Task"];
@@ -21,7 +22,7 @@ interface Props {
   omitted: ReadonlySet<string>;
 }
 
-const refreshChanges = () => refresh("changes");
+const refreshChanges = () => Promise.all([refresh("changes"), refresh("behind")]);
 
 /** The buttons that apply, commit or export the chosen files. */
 export function LandingBar({ task, path, changes, omitted }: Props) {
@@ -43,20 +44,19 @@ export function LandingBar({ task, path, changes, omitted }: Props) {
     },
     onSettled: refreshChanges,
   });
-  if (all.length === 0) return null;
+  if (all.length === 0)
+    return (
+      <div className="shrink-0 border-t px-3 py-2 has-[>:empty]:hidden">
+        <UpdateNotice task={task} path={path} changes={changes} />
+      </div>
+    );
   const doubtful = changes.unchecked || changes.check?.passed === false;
-  const none = chosen.length === 0;
+  const none = chosen.length === 0 || changes.conflicts.some((file) => !omitted.has(file.path));
   const busy = (how: string) => land.isPending && land.variables === how;
   const folder = !changes.in_place && changes.folder && baseName(changes.folder);
   return (
     <div className="flex shrink-0 flex-col gap-2 border-t px-3 py-2">
-      <div className="max-h-[35vh] overflow-y-auto empty:hidden">
-        <ErrorNotice error={land.error}>
-          <Button small onClick={land.reset}>
-            Dismiss
-          </Button>
-        </ErrorNotice>
-      </div>
+      <UpdateNotice task={task} path={path} changes={changes} refusal={land} />
       <CheckNotice task={task} path={path} changes={changes} />
       {changes.check?.passed && body.paths && (
         <p className="text-xs text-soft">The check judged all the files together, not this selection.</p>

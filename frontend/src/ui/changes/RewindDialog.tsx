@@ -12,8 +12,8 @@ import { EndTerminals } from "./EndTerminals";
 import { PathList, withReasons } from "./PathList";
 import { changesNothing, RewindPlan, useExcludedFiles } from "./RewindPlan";
 
-/** The model call to go back to, or the rewind to take back. */
-export type Target = { path: RunPath } & ({ index: number } | { rewindId: string });
+/** The model call to go back to, or the rewind or update to take back. */
+export type Target = { path: RunPath } & ({ index: number } | { rewindId: string; update?: boolean });
 
 type Scope = NonNullable<Api["Rewinding"]["scope"]>;
 type RewindOptions = Pick<Api["Rewinding"], "preview" | "on_conflict" | "leave">;
@@ -38,6 +38,8 @@ const scopes = {
 
 /** What a rewind does where there is no choice of scope. */
 function describeFilesOnly(task: Api["Task"], target: Target, handedOver?: boolean): string {
+  if ("rewindId" in target && target.update)
+    return "What came from your folder leaves the copy, with the sides that you chose. Your folder stays as it is.";
   if (!("index" in target)) return "What the rewind took away comes back. Later edits to the files stay.";
   if (task.execution_kind === "external_agent" || handedOver)
     return "The files go back to how they were before this step. The agent keeps its memory, and is told of the rewind.";
@@ -83,6 +85,7 @@ export function RewindDialog({ task, target, handedOver, onClose }: Props) {
       if (run) showLatest();
     },
   });
+  const undo = "rewindId" in target && target.update ? "Undo the update" : "Undo the rewind";
   const working = rewind.isPending || retry.isPending;
   const ready = !!preview.data && !preview.isPlaceholderData;
   const noEffect = "index" in target && scope === "files" && !!preview.data && changesNothing(preview.data, excluded);
@@ -92,7 +95,7 @@ export function RewindDialog({ task, target, handedOver, onClose }: Props) {
       ? retry.mutate({ how: "branch", from: target.path.run_id, index: target.index })
       : rewind.mutate("retry");
   return (
-    <Dialog title={"index" in target ? "Rewind to before this step" : "Undo the rewind"} onClose={onClose}>
+    <Dialog title={"index" in target ? "Rewind to before this step" : undo} onClose={onClose}>
       {canRewindConversation && (
         <SegmentedControl
           label="What goes back"
@@ -158,7 +161,7 @@ export function RewindDialog({ task, target, handedOver, onClose }: Props) {
           busy={working && rewind.variables === "wait"}
           onClick={() => !working && rewind.mutate("wait")}
         >
-          {"index" in target ? "Rewind" : "Undo the rewind"}
+          {"index" in target ? "Rewind" : undo}
         </Button>
       </div>
     </Dialog>

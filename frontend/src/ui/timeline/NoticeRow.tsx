@@ -33,9 +33,13 @@ export function NoticeRow({ task, item, rewind }: Props) {
             <Badge>Undone</Badge>
           </span>
         ) : (
-          step?.cause === "rewind" &&
+          (step?.cause === "rewind" || step?.cause === "update") &&
           !isLive(task.status) && (
-            <Button small icon={Undo2} onClick={() => rewind({ path, rewindId: step.id })}>
+            <Button
+              small
+              icon={Undo2}
+              onClick={() => rewind({ path, rewindId: step.id, update: step.cause === "update" })}
+            >
               Undo
             </Button>
           )
