@@ -61,7 +61,9 @@ func TestAnAgentReadsTheUsersSignInAndCanRenewOnlyItsOwn(t *testing.T) {
 		"users-token\na skill\n")
 	p.same(p.shows(run.Spec{Provider: "mock", Model: "coder"}, read+" "+home+"/.claude/.credentials.json"), "")
 
+	p.same(p.Adapters.Safety(p.agent).SeparateSignIn, "offered")
 	p.same(test.Must(p.Adapters.SignIn(t.Context(), p.agent)).AuthStatus, "ok")
+	p.same(p.Adapters.Safety(p.agent).SeparateSignIn, "made")
 	p.same(p.shows(run.Spec{}, read+" "+home+"/.claude/.credentials.json; "+replace), "own-token\n")
 	p.same(p.shows(run.Spec{}, read), "renewed\n")
 	test.Must(p.Adapters.SignOut(t.Context(), p.agent))

@@ -27,11 +27,12 @@ func (a AgentAccess) covers(other AgentAccess) bool {
 
 // AgentSafety is how an agent would run now.
 type AgentSafety struct {
-	Access      AgentAccess        `json:"access"`
-	Confined    bool               `json:"confined" doc:"It runs in the sandbox. False if the user switched that off, or the machine has none."`
-	ModelAPIs   []gateway.ModelAPI `json:"model_apis" nullable:"false" enum:"openai,anthropic,gemini" doc:"Those through which it can use Hecate's providers."`
-	VendorHosts []string           `json:"vendor_hosts" nullable:"false" doc:"Reached with its own sign-in."`
-	Unasked     string             `json:"unasked,omitempty" doc:"Set if it may act without asking, to be shown before it starts in ask mode."`
+	Access         AgentAccess        `json:"access"`
+	Confined       bool               `json:"confined" doc:"It runs in the sandbox. False if the user switched that off, or the machine has none."`
+	ModelAPIs      []gateway.ModelAPI `json:"model_apis" nullable:"false" enum:"openai,anthropic,gemini" doc:"Those through which it can use Hecate's providers."`
+	VendorHosts    []string           `json:"vendor_hosts" nullable:"false" doc:"Reached with its own sign-in."`
+	SeparateSignIn string             `json:"separate_sign_in,omitempty" enum:"offered,made" doc:"Set if authenticate makes a sign-in for Hecate alone, which the agent can renew."`
+	Unasked        string             `json:"unasked,omitempty" doc:"Set if it may act without asking, to be shown before it starts in ask mode."`
 }
 
 // Safety runs nothing.
@@ -43,6 +44,11 @@ func (a *Adapters) Safety(g Agent) AgentSafety {
 		ModelAPIs:   g.modelAPIs(),
 		VendorHosts: append([]string{}, g.hosts...),
 		Unasked:     g.unasked,
+	}
+	if a.hasOwnLogin(g) {
+		safety.SeparateSignIn = "made"
+	} else if g.takesOwnLogin() && safety.Confined {
+		safety.SeparateSignIn = "offered"
 	}
 	if !safety.Confined {
 		safety.Unasked = g.Name + "'s own settings decide what it asks about."

@@ -3994,6 +3994,11 @@ export interface components {
             path?: string;
             /** @description What the sandbox withheld from an agent that failed. Its access can grant a host or a path. */
             refusals?: components["schemas"]["Refusal"][];
+            /**
+             * @description Set if authenticate makes a sign-in for Hecate alone, which the agent can renew.
+             * @enum {string}
+             */
+            separate_sign_in?: "offered" | "made";
             /** @enum {string} */
             stage?: "lookup" | "initialize" | "authenticate" | "logout" | "session";
             /** @enum {string} */

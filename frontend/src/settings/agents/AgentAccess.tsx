@@ -9,6 +9,12 @@ import { Checkbox, Field, Form, Textarea } from "../../ui/base/Field";
 import { ErrorNotice } from "../../ui/base/Notice";
 import { binder } from "../../ui/base/bind";
 
+const signInNotes = {
+  none: "It reads your sign-in, and cannot change it.",
+  offered: "It reads your sign-in, and cannot renew it. Sign in makes a separate one for Hecate, which it can.",
+  made: "It uses a separate sign-in for Hecate. Signing out removes only that one.",
+};
+
 /** Whether an agent is confined, and what it may reach in every folder. */
 export function AgentAccess({ agent }: { agent: Agent }) {
   const { hosts = [], folders = [] } = agent.access;
@@ -88,12 +94,7 @@ function Reach({ agent }: { agent: Agent }) {
           "Hecate does not know its vendor's hosts. To use its own sign-in, add them here."
         )}
       </p>
-      {!agent.custom && (
-        <p className="-mt-2 text-soft">
-          It reads your sign-in, and cannot change it. For Claude Code, Codex and Grok Build, a test offers Sign in,
-          which makes a separate one for Hecate that the agent can renew.
-        </p>
-      )}
+      {!agent.custom && <p className="-mt-2 text-soft">{signInNotes[agent.separate_sign_in ?? "none"]}</p>}
       <div className="grid grid-cols-2 gap-3">
         <Field label="Extra hosts" hint="One on each line. Only with its own sign-in.">
           <Textarea {...list} placeholder="api.example.com" {...bind("hosts")} />

@@ -89,6 +89,8 @@ function AgentRow({ agent, edit }: { agent: Agent; edit: () => void }) {
   // With a grant on offer below, the hint would only point back to this page.
   const hint = !agent.refusals?.some(({ grantable }) => grantable) && agent.hint;
   const statusError = !install && !runningAction && agent.error;
+  const signsIn = capabilities?.supports_authenticate || (agent.available && agent.separate_sign_in === "offered");
+  const signsOut = agent.separate_sign_in === "made" || (capabilities?.supports_logout && status !== "auth_required");
   return (
     <li className="flex flex-col gap-2 px-4 py-2.5">
       <div className="flex items-center gap-3">
@@ -107,8 +109,8 @@ function AgentRow({ agent, edit }: { agent: Agent; edit: () => void }) {
           </p>
         </div>
         {install && <CopyButton text={install} label={`Copy how to install ${name}`} />}
-        {capabilities?.supports_authenticate && agent.auth_status !== "ok" && button("authenticate", "Sign in")}
-        {capabilities?.supports_logout && status !== "auth_required" && button("logout", "Sign out")}
+        {signsIn && agent.auth_status !== "ok" && button("authenticate", "Sign in")}
+        {signsOut && button("logout", "Sign out")}
         {agent.available && button("probe", "Test")}
         {agent.custom && (
           <Menu
