@@ -22,6 +22,10 @@ type (
 		Own    bool   `query:"own" doc:"The user's edit, from own_files."`
 		Masked bool   `query:"masked" doc:"For a model to read: the diff alone, with the workspace's secrets masked."`
 	}
+	commitQuery struct {
+		RunRef
+		Branch string `query:"branch" maxLength:"200" doc:"The suggested one if absent."`
+	}
 	stepQuery struct {
 		RunRef
 		StepID string `path:"step_id" doc:"The id of an item's changed_files."`
@@ -103,12 +107,20 @@ func (a *API) landingRoutes() {
 		return a.Changes.Apply(ctx, r, in.Body)
 	})
 	onRun(a, op{
+		route:   "GET " + changesPath + "/commit",
+		id:      "planCommit",
+		object:  "task_commit_plan",
+		summary: "Suggest a branch and a message, and list the agent's commits",
+	}, func(ctx context.Context, r run.Run, in *commitQuery) (changes.CommitPlan, error) {
+		return a.Committer.Plan(ctx, r, in.Branch)
+	})
+	onRun(a, op{
 		route:   "POST " + changesPath + "/commit",
 		id:      "commitChanges",
 		object:  "task_landing",
-		summary: "Commit changes to a new branch, and leave the checkout alone",
-	}, func(ctx context.Context, r run.Run, in *runWith[changes.Committing]) (checkpoint.Landing, error) {
-		return a.Changes.Commit(ctx, r, in.Body)
+		summary: "Check changes and commit them to a branch, and leave the checkout alone",
+	}, func(ctx context.Context, r run.Run, in *runWith[changes.Committing]) (changes.Committed, error) {
+		return a.Committer.Commit(ctx, r, in.Body)
 	})
 	onRun(a, op{
 		route:   "POST " + changesPath + "/patch",

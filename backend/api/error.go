@@ -26,6 +26,7 @@ type Problem struct {
 	Message     string     `json:"message"`
 	UserMessage string     `json:"user_message"`
 	Remedy      string     `json:"operator_action"`
+	Output      string     `json:"output,omitempty" doc:"The end of what a failed check or hook printed."`
 	RequestID   string     `json:"request_id,omitempty"`
 	TraceID     string     `json:"trace_id,omitempty"`
 }
@@ -43,6 +44,7 @@ var statuses = map[fault.Kind]int{
 	fault.BodyTimeout:           http.StatusRequestTimeout,
 	fault.Conflict:              http.StatusConflict,
 	fault.Unchecked:             http.StatusConflict,
+	fault.HookFailed:            http.StatusConflict,
 	fault.Unlanded:              http.StatusConflict,
 	fault.CredentialsMove:       http.StatusConflict,
 	fault.TooLarge:              http.StatusRequestEntityTooLarge,
@@ -94,6 +96,7 @@ func failureOf(ctx context.Context, err error) *Failure {
 			Message:     problem.Message,
 			UserMessage: problem.Message,
 			Remedy:      problem.Remedy,
+			Output:      problem.Output,
 			RequestID:   cause.RequestID,
 			TraceID:     cause.TraceID,
 		},

@@ -62,6 +62,7 @@ type Core struct {
 	Adapters    *acp.Adapters
 	Engine      *engine.Engine
 	Changes     *changes.Changes
+	Committer   *changes.Committer
 	Cleaner     *changes.Cleaner
 }
 
@@ -110,6 +111,7 @@ func New(ctx context.Context, base Base, extension Extension) (c *Core, err erro
 		Adapters:    c.Adapters,
 	})
 	c.Changes = changes.New(ctx, db, cfg, c.Journal, c.Checkpoints, c.Sandboxes, c.Engine)
+	c.Committer = changes.NewCommitter(c.Changes, c.Folders, c.Copies)
 	c.Cleaner = changes.NewCleaner(c.Changes, c.Copies, c.Permissions, c.Adapters)
 	return c, nil
 }

@@ -92,8 +92,8 @@ func TestACommitHoldsTheAgentsChangesAloneAndLeavesTheCheckout(t *testing.T) {
 			base := r.user("git rev-parse HEAD; git -c core.hooksPath=/dev/null commit -qm later")
 			const checkout = "git symbolic-ref HEAD; git rev-parse HEAD; cksum ../.git/index; ls ..;" + listFiles
 			before := r.user(checkout)
-			commit := func(branch string, paths ...string) (checkpoint.Landing, error) {
-				return r.Changes.Commit(
+			commit := func(branch string, paths ...string) (changes.Committed, error) {
+				return r.Committer.Commit(
 					t.Context(),
 					done,
 					changes.Committing{Selection: r.chosen(done, paths...), Branch: branch},

@@ -56,7 +56,7 @@ func TestCommittedIsComparedWithTheUsersRepository(t *testing.T) {
 			r.Folder += "/app"
 			done := r.isolated(run.Spec{})
 			test.Must(
-				r.Changes.Commit(t.Context(), done, changes.Committing{Selection: r.chosen(done), Branch: "work"}),
+				r.Committer.Commit(t.Context(), done, changes.Committing{Selection: r.chosen(done), Branch: "work"}),
 			)
 			r.user(after)
 			test.Prints(t, after, r.changes(done).Files[0].Landed, want)

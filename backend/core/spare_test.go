@@ -73,7 +73,7 @@ func TestARenameCountsAsOneFile(t *testing.T) {
 		t,
 		"committed",
 		test.Must(
-			r.Changes.Commit(t.Context(), done, changes.Committing{Selection: r.chosen(done), Branch: "work"}),
+			r.Committer.Commit(t.Context(), done, changes.Committing{Selection: r.chosen(done), Branch: "work"}),
 		).Count,
 		"1",
 	)

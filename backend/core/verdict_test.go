@@ -37,8 +37,6 @@ func TestAnEditOutdatesAVerdictUntilTheCheckRunsAgain(t *testing.T) {
 	edit("fixed.txt", "broken\n")
 	r.wantVerdict(t, at, "false true")
 	test.Refused(t, test.Err(r.Changes.Apply(ctx, at, r.chosen(at))), fault.Unchecked, "has not judged")
-	commit := changes.Committing{Selection: r.chosen(at), Branch: "work"}
-	test.Refused(t, test.Err(r.Changes.Commit(ctx, at, commit)), fault.Unchecked, "has not judged")
 	r.WantStatus(r.Wait(r.Engine.Check(ctx, at, engine.Cause{})), run.StatusFailed, "The check failed (exit 1)")
 
 	edit("fixed.txt", "mended\n")

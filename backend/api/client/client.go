@@ -100,7 +100,9 @@ func decodeError(body []byte) error {
 	if failure.Problem.Message == api.ErrStopping.Message {
 		return errDisconnected
 	}
-	return fault.New(failure.Problem.Type, "%s", failure.Problem.Message).Try("%s", failure.Problem.Remedy)
+	problem := fault.New(failure.Problem.Type, "%s", failure.Problem.Message).Try("%s", failure.Problem.Remedy)
+	problem.Output = failure.Problem.Output
+	return problem
 }
 
 const reconnectDelay = 200 * time.Millisecond

@@ -4,7 +4,6 @@ package changes
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"time"
 
@@ -207,33 +206,6 @@ func (c *Changes) StillApplied(ctx context.Context, r run.Run) (applied bool, er
 		return err
 	})
 	return applied, err
-}
-
-// Committing says what goes on a new branch.
-type Committing struct {
-	checkpoint.Selection
-	Branch  string `json:"branch" maxLength:"200"`
-	Message string `json:"message,omitempty" maxLength:"65536" doc:"The task's title if absent."`
-}
-
-// Commit puts changes on a new branch of the user's repository, and leaves their checkout alone.
-func (c *Changes) Commit(ctx context.Context, r run.Run, to Committing) (landing checkpoint.Landing, err error) {
-	if strings.Contains(to.Branch+to.Message, "\x00") {
-		return landing, fault.Invalidf("A branch or a message cannot hold a NUL character.")
-	}
-	err = c.review(ctx, r, func(h journal.History, _ *checkpoint.Files, review *checkpoint.Review) error {
-		if strings.TrimSpace(to.Message) == "" {
-			to.Message = h.Task.Title
-		}
-		landed, err := review.Commit(ctx, to.Selection, to.Branch, to.Message)
-		if err != nil {
-			return err
-		}
-		landing = checkpoint.Landing{Branch: landed.Branch, Commit: landed.Commit, Count: landed.Count}
-		_, err = c.store.Append(h.Latest().ID, store.Flushed, landed)
-		return err
-	})
-	return landing, err
 }
 
 // Patch writes changes as `git apply` takes them.

@@ -144,6 +144,8 @@ type Rewound struct {
 type Landed struct {
 	Branch string  `json:"branch,omitempty"` // empty if it was applied to their folder
 	Commit string  `json:"commit,omitempty"`
+	Parent string  `json:"parent,omitempty"` // the branch's tip before, if it had one
+	Source string  `json:"source,omitempty"` // the workspace's HEAD, up to which its commits are dealt with
 	Count  int     `json:"file_count"`
 	Deltas []Delta `json:"-"`
 }

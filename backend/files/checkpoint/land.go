@@ -1,9 +1,7 @@
 package checkpoint
 
 import (
-	"cmp"
 	"context"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -20,7 +18,7 @@ import (
 type Selection struct {
 	Revision       string   `json:"expected_revision" doc:"Of the changes as they were reviewed."`
 	Paths          []string `json:"paths,omitempty" doc:"Files or folders; all of them if absent. A renamed file brings its old name along."`
-	AllowUnchecked bool     `json:"allow_unchecked,omitempty" doc:"Apply or commit although the task's check has not judged these files."`
+	AllowUnchecked bool     `json:"allow_unchecked,omitempty" doc:"Apply although the task's check has not judged these files, or commit without running it."`
 }
 
 var errNoChanges = fault.New(fault.Conflict, "There are no changes to land.").Try("Read the list of changes again.")
@@ -162,9 +160,9 @@ func (f *Files) liesIn(at, dir string) bool {
 	return len(dir) > len(folder) && fspath.MayHold(dir, filepath.Join(folder, at))
 }
 
-// committable gives the chosen files for a commit or a patch. It fails if one is too large or is mixed with the
-// user's edits.
-func (r *Review) committable(s Selection) ([]run.Delta, error) {
+// committable gives the chosen files for a commit or a patch. It fails if one is mixed with the user's edits, or is
+// too large and large files are not allowed.
+func (r *Review) committable(s Selection, allowLarge bool) ([]run.Delta, error) {
 	chosen, err := r.selectDeltas(s)
 	if err != nil {
 		return nil, err
@@ -175,8 +173,8 @@ func (r *Review) committable(s Selection) ([]run.Delta, error) {
 		if r.InPlace && r.mixed[d.Path] {
 			conflicts = append(conflicts, Conflict{d.Path, "holds your own edits to the same lines"})
 		}
-		if r.files.tooLarge(d.Before, d.After) {
-			conflicts = append(conflicts, Conflict{d.Path, "is too large for a commit or a patch"})
+		if !allowLarge && r.files.tooLarge(d.Before, d.After) {
+			conflicts = append(conflicts, Conflict{d.Path, "is too large for a patch"})
 		}
 		for _, side := range []*run.Content{&d.Before, &d.After} {
 			if !side.HasBytes() {
@@ -198,21 +196,24 @@ func (r *Review) committable(s Selection) ([]run.Delta, error) {
 
 func (f *Files) gitFile(at string, c run.Content) (git.Blob, error) {
 	data, err := f.readContent(c)
-	file := git.Blob{Path: at, Data: data}
+	return git.Blob{Path: at, Mode: gitMode(c), Data: data}, err
+}
+
+func gitMode(c run.Content) string {
 	switch {
 	case c.Kind == run.Link:
-		file.Mode = git.ModeLink
-	case c.Kind == run.RegularFile && c.Mode&0o100 != 0:
-		file.Mode = git.ModeExecutable
-	case c.Kind == run.RegularFile:
-		file.Mode = git.ModeFile
+		return git.ModeLink
+	case c.Kind != run.RegularFile:
+		return ""
+	case c.Mode&0o100 != 0:
+		return git.ModeExecutable
 	}
-	return file, err
+	return git.ModeFile
 }
 
 // Patch writes the changes as `git apply` takes them.
 func (r *Review) Patch(ctx context.Context, s Selection) (string, error) {
-	deltas, err := r.committable(s)
+	deltas, err := r.committable(s, false)
 	if err != nil {
 		return "", err
 	}
@@ -229,70 +230,6 @@ func (r *Review) Patch(ctx context.Context, s Selection) (string, error) {
 		before, after = append(before, old), append(after, present)
 	}
 	return git.Patch(ctx, before, after)
-}
-
-// Commit puts the changes, and none of the user's uncommitted work, on the
-// recorded HEAD as a new branch of their repository.
-func (r *Review) Commit(ctx context.Context, s Selection, branch, message string) (*run.Landed, error) {
-	deltas, err := r.committable(s)
-	if err != nil {
-		return nil, err
-	}
-	if r.Unchecked && !s.AllowUnchecked {
-		return nil, errUnchecked
-	}
-	f := r.files
-	commit, err := git.NewCommit(ctx, f.Folder, r.Head, branch)
-	if err != nil {
-		return nil, err
-	}
-	defer commit.Close()
-	var files []git.Blob
-	var conflicts []Conflict
-	for _, d := range deltas {
-		committed, obstacle, err := commit.Read(ctx, d.Path)
-		if err != nil {
-			return nil, err
-		}
-		now, err := f.fromGit(committed)
-		if err != nil {
-			return nil, err
-		}
-		merged, clean, err := f.merge(now, d)
-		if err != nil {
-			return nil, err
-		}
-		if obstacle != "" || !clean {
-			reason := cmp.Or(obstacle, "builds on work of yours that was not committed")
-			conflicts = append(conflicts, Conflict{d.Path, reason})
-		}
-		file, err := f.gitFile(d.Path, merged)
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, file)
-	}
-	if len(conflicts) > 0 {
-		return nil, conflictError(conflicts, "Leave those files out, or apply the changes and commit them yourself.")
-	}
-	id, err := commit.Write(ctx, files, message)
-	return &run.Landed{Branch: branch, Commit: id, Count: r.count(deltas), Deltas: deltas}, err
-}
-
-func (f *Files) fromGit(file git.Blob) (c run.Content, err error) {
-	if file.Mode == "" {
-		return c, nil
-	}
-	c = run.Content{
-		Kind: run.RegularFile,
-		Mode: map[string]fs.FileMode{git.ModeFile: 0o644, git.ModeExecutable: 0o755}[file.Mode],
-		Size: int64(len(file.Data)),
-	}
-	if file.Mode == git.ModeLink {
-		c.Kind = run.Link
-	}
-	c.Hash, err = f.pack.put(objectRecord, file.Data, 0)
-	return c, err
 }
 
 // WriteTo puts all that would land in another copy of the workspace's start, over whatever is there.

@@ -70,14 +70,14 @@ func (s *Snapshot) Switch(ctx context.Context, branch string) error {
 			return err
 		}
 		if id != "" {
-			return s.resetTo(ctx, branch, id)
+			return s.ResetTo(ctx, branch, id)
 		}
 	}
 	return ErrNoBranch
 }
 
-// resetTo makes the snapshot that of a clean checkout of a commit.
-func (s *Snapshot) resetTo(ctx context.Context, branch, commit string) (err error) {
+// ResetTo makes the snapshot that of a clean checkout of a commit.
+func (s *Snapshot) ResetTo(ctx context.Context, branch, commit string) (err error) {
 	s.Branch, s.Head, s.Operation = branch, commit, ""
 	for _, name := range []string{"index", "refs"} {
 		if err := os.RemoveAll(filepath.Join(s.tempDir, name)); err != nil {

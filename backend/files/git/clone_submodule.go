@@ -99,7 +99,7 @@ func (s *Snapshot) loadCommit(ctx context.Context, commit string) error {
 	if err := s.readSettings(ctx); err != nil {
 		return err
 	}
-	if err := s.resetTo(ctx, "", commit); err != nil {
+	if err := s.ResetTo(ctx, "", commit); err != nil {
 		return err
 	}
 	if err := copyFiles(s.gitDir, s.tempDir, "shallow"); err != nil {

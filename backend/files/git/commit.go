@@ -2,15 +2,14 @@ package git
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"path"
+	"errors"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"hecate/backend/platform/fault"
-	"hecate/backend/sandbox"
-	"hecate/backend/sandbox/signer"
+	"hecate/backend/sandbox/gitconf"
 )
 
 // Blob is a file as a commit holds it. An empty Mode means that there is no such file.
@@ -27,174 +26,161 @@ const (
 	modeSubmodule  = "160000"
 )
 
-// Commit is a commit that is being built. It adds only objects and a new branch to the repository: it has an index
-// of its own, and runs no hook or filter. It is signed if the user signs.
-type Commit struct {
-	*Snapshot
-	parent, ref string
-	entries     map[string]treeEntry // the parent's, by path
+// Landed is an earlier landing on a branch.
+type Landed struct {
+	// Parent and Commit are the branch's tip before and after it.
+	Parent, Commit string
+	// Source is the workspace's HEAD at the time.
+	Source string
 }
 
-type treeEntry struct{ mode, id string }
+// A Draft is commits that are being built for a branch of the user's repository. It has an index and an object
+// folder of its own, and runs no hook or filter. Only Export and Publish add to the repository. Git is started a
+// few times for each commit, and for a file only to merge it with a change of the user's.
+type Draft struct {
+	*Snapshot
+	// Earlier are the positions, among the landings given to NewDraft, of those that the branch still holds.
+	Earlier []int
 
-// NewCommit starts a commit on parent, or a first commit if that is empty. The caller closes it.
-func NewCommit(ctx context.Context, dir, parent, branch string) (_ *Commit, err error) {
+	name       string // of the branch
+	base       string // the commit that the work started from
+	tip        string // the branch as it was found, or "" for a new one
+	landedHead string // the workspace's HEAD at the last landing
+	// foreign says that the branch has commits that no landing made.
+	foreign bool
+	// behind says that the branch lacks base, since the work has been brought up to date.
+	behind bool
+
+	sources  []string // other Git directories, whose objects the draft may use
+	identity string
+	commits  []draftCommit
+	modules  []moduleCommit
+}
+
+// NewDraft starts on base, which is empty before the first commit, or on the branch if one of the landings made
+// it. The caller closes the draft.
+func NewDraft(ctx context.Context, dir, base, branch string, landings []Landed) (*Draft, error) {
 	repo, err := Open(ctx, dir)
 	if err != nil {
 		return nil, fault.New(fault.Conflict, "There is no repository to commit to: %w.", err).
 			Try("Apply the changes, or save them as a patch.")
 	}
-	defer func() {
-		if err != nil {
-			_ = repo.Close() // the first failure is the one to report
-		}
-	}()
-	c := &Commit{Snapshot: repo, parent: parent, ref: "refs/heads/" + branch, entries: map[string]treeEntry{}}
-	if !c.isValidBranch(ctx, branch) {
-		return nil, fault.New(fault.Invalid, "%.80q is not a name that Git allows for a branch.", branch).
+	d := &Draft{Snapshot: repo, name: branch, base: base}
+	if err := d.findBranch(ctx, landings); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
+
+func (d *Draft) findBranch(ctx context.Context, landings []Landed) error {
+	if !d.isValidBranch(ctx, d.name) {
+		return fault.New(fault.Invalid, "%.80q is not a name that Git allows for a branch.", d.name).
 			Try("Use letters, digits, - and /, such as fix/login.")
 	}
-	// The current branch may have no commit yet, and giving it one would change the checkout.
-	if id, _ := c.source.verify(ctx, c.ref); id != "" || branch == repo.Branch {
-		return nil, fault.New(fault.Conflict, "There is a branch %q already.", branch).Try("Choose another name.")
-	}
-	c.isolated.env = append(c.isolated.env, "GIT_INDEX_FILE="+filepath.Join(c.tempDir, "commit-index"))
-	if parent == "" {
-		return c, nil
-	}
-	listing, err := c.isolated.run(ctx, "ls-tree", "-r", "-z", parent)
-	if err == nil {
-		_, err = c.isolated.run(ctx, "read-tree", parent)
-	}
-	if err != nil {
-		return nil, fault.New(fault.Conflict, "The commit that the work started from cannot be read: %w.", err).
+	if d.base != "" && d.source.commit(ctx, d.base) == "" {
+		return fault.New(fault.Conflict, "The commit that the work started from, %.10s, cannot be read.", d.base).
 			Try("Apply the changes, or save them as a patch.")
 	}
-	for _, line := range splitNUL(listing) {
-		info, name, _ := strings.Cut(line, "\t")
-		if parts := strings.Fields(info); len(parts) == 3 {
-			c.entries[name] = treeEntry{mode: parts[0], id: parts[2]}
+	d.tip = d.source.commit(ctx, d.ref())
+	last := ""
+	for i, landed := range landings {
+		if d.tip != "" && d.source.isAncestor(ctx, landed.Commit, d.tip) {
+			d.foreign = d.foreign || (last != "" && landed.Parent != last)
+			d.Earlier, last, d.landedHead = append(d.Earlier, i), landed.Commit, landed.Source
 		}
 	}
-	return c, nil
+	d.foreign = d.foreign || last != d.tip
+	switch {
+	case d.tip != "" && last == "" && len(landings) > 0:
+		return fault.New(fault.Conflict, "The branch %q no longer holds what this task committed to it.", d.name).
+			Try("It has been rebased or reset. Choose another name, or apply the changes.")
+	// The current branch may have no commit yet, and giving it one would change the checkout.
+	case last == "" && (d.tip != "" || d.name == d.Branch):
+		return fault.New(fault.Conflict, "There is a branch %q already, which this task did not make.", d.name).
+			Try("Choose another name.")
+	}
+	d.behind = d.tip != "" && d.base != "" && !d.source.isAncestor(ctx, d.base, d.tip)
+	return d.checkNotCheckedOut(ctx)
 }
 
-// Read gives a file of the parent as a checkout would hold it. obstacle says why the path cannot be committed, if
-// it cannot.
-func (c *Commit) Read(ctx context.Context, name string) (file Blob, obstacle string, err error) {
-	for at := name; at != "."; at = path.Dir(at) {
-		if c.entries[at].mode == modeSubmodule {
-			return file, "is in the submodule " + at, nil
-		}
-	}
-	out, err := c.isolated.run(ctx, "check-attr", "-z", "filter", "--", name)
-	if items := splitNUL(out); len(items) == 3 && items[2] != "unspecified" && items[2] != "unset" {
-		return file, fmt.Sprintf("needs the Git filter %q, which Hecate does not run", items[2]), nil
-	}
-	entry, found := c.entries[name]
-	if err != nil || !found {
-		return file, "", err
-	}
-	args := []string{"cat-file", "--filters", "--path=" + c.prefix + name, entry.id}
-	if entry.mode == ModeLink {
-		args = []string{"cat-file", "blob", entry.id}
-	}
-	top := c.isolated
-	top.dir = c.top
-	data, err := top.run(ctx, args...)
-	return Blob{name, entry.mode, []byte(data)}, "", err
+func (c command) isAncestor(ctx context.Context, ancestor, commit string) bool {
+	_, err := c.run(ctx, "merge-base", "--is-ancestor", ancestor, commit)
+	return err == nil
 }
 
-// Write commits the files and makes the branch.
-func (c *Commit) Write(ctx context.Context, files []Blob, message string) (string, error) {
-	var removed, added string
-	for _, file := range files {
-		if file.Mode == "" {
-			if entry, found := c.entries[file.Path]; found {
-				removed += "0 " + entry.id + "\t" + c.prefix + file.Path + "\x00"
-			}
-			continue
+func (d *Draft) ref() string { return "refs/heads/" + d.name }
+
+// checkNotCheckedOut refuses a branch under a working tree, whose files would seem to undo the new commits.
+func (d *Draft) checkNotCheckedOut(ctx context.Context) error {
+	listing, err := d.source.run(ctx, "worktree", "list", "--porcelain")
+	if err != nil {
+		return err
+	}
+	for block := range strings.SplitSeq(listing, "\n\n") {
+		if lines := strings.Split(block, "\n"); slices.Contains(lines, "branch "+d.ref()) {
+			return fault.New(fault.Conflict, "The branch %q is checked out in %s.", d.name,
+				strings.TrimPrefix(lines[0], "worktree ")).
+				Try("Switch to another branch there, or apply the changes instead.")
 		}
-		conversion := "--path=" + file.Path
-		if file.Mode == ModeLink {
-			conversion = "--no-filters"
-		}
-		id, err := c.runWithInput(ctx, string(file.Data), "hash-object", "-w", "--stdin", conversion)
-		if err != nil {
+	}
+	return nil
+}
+
+// Name is the branch's.
+func (d *Draft) Name() string { return d.name }
+
+// Tip is where the branch stood when the draft began, or "" if it is new.
+func (d *Draft) Tip() string { return d.tip }
+
+// Behind reports whether the branch lacks the base, so that the last commit will be a merge.
+func (d *Draft) Behind() bool { return d.behind }
+
+// Top gives the top of the repository's working tree, and the path from there to the folder.
+func (s *Snapshot) Top() (top, prefix string) { return s.top, s.prefix }
+
+// HasCommitHooks reports whether `git commit` would run a hook of the user's.
+func (s *Snapshot) HasCommitHooks() bool {
+	return slices.ContainsFunc([]string{"pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"},
+		func(name string) bool { return gitconf.IsProgram(filepath.Join(s.hooksFolder(), name)) })
+}
+
+func (d *Draft) workTree() string { return filepath.Join(d.tempDir, "work") }
+
+// git writes objects to the draft's own folder, so that the user's uncommitted work, which is hashed on the way,
+// leaves nothing in their repository.
+func (d *Draft) git() command {
+	_ = os.MkdirAll(d.workTree(), 0o700) // Git says so if it is missing
+	alternates := []string{quoteAlternate(filepath.Join(d.commonDir, "objects"))}
+	for _, gitDir := range d.sources {
+		alternates = append(alternates, quoteAlternate(filepath.Join(gitDir, "objects")))
+	}
+	return command{dir: d.workTree(), limit: maxTransfer, env: []string{
+		"GIT_DIR=" + d.tempDir, "GIT_WORK_TREE=" + d.workTree(),
+		"GIT_INDEX_FILE=" + filepath.Join(d.tempDir, "commit-index"),
+		"GIT_ALTERNATE_OBJECT_DIRECTORIES=" + strings.Join(alternates, string(os.PathListSeparator)),
+		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=core.sparseCheckout", "GIT_CONFIG_VALUE_0=false",
+	}}
+}
+
+// Publish signs the commits if the user signs, and moves the branch to them unless someone else has moved it.
+func (d *Draft) Publish(ctx context.Context) (string, error) {
+	id, err := d.export(ctx, d.settings.IsOn("commit.gpgsign"))
+	if err != nil {
+		return "", err
+	}
+	if err := d.checkNotCheckedOut(ctx); err != nil {
+		return "", err
+	}
+	// A kill from here on would leave a ref's lock behind.
+	ctx = context.WithoutCancel(ctx)
+	for _, module := range d.modules {
+		if _, err := module.user.run(ctx, "update-ref", "refs/hecate/landed/"+module.id, module.id); err != nil {
 			return "", err
 		}
-		added += file.Mode + " " + id + "\t" + c.prefix + file.Path + "\x00"
 	}
-	_, err := c.runWithInput(ctx, removed+added, "update-index", "--add", "--replace", "-z", "--index-info")
-	if err != nil {
-		return "", err
-	}
-	tree, err := c.runWithInput(ctx, "", "write-tree", "--missing-ok")
-	if err != nil {
-		return "", err
-	}
-	args := []string{"commit-tree", tree}
-	if c.parent != "" {
-		args = append(args, "-p", c.parent)
-	}
-	c.setDefaultIdentity(ctx)
-	id, err := c.runWithInput(ctx, strings.TrimSpace(message)+"\n", args...)
-	if err == nil && c.settings.IsOn("commit.gpgsign") {
-		id, err = c.sign(ctx, id)
-	}
-	if err != nil {
-		return "", err
-	}
-	// A kill here would leave the ref's lock behind.
-	if _, err := c.source.run(context.WithoutCancel(ctx), "update-ref", "--no-deref", c.ref, id, ""); err != nil {
-		return "", fault.New(fault.Conflict, "The branch could not be made: %w.", err).Try("Choose another name.")
+	if _, err := d.source.run(ctx, "update-ref", "--no-deref", d.ref(), id, d.tip); err != nil {
+		return "", fault.New(fault.Conflict, "The branch %q could not be written: %w.", d.name, err).
+			Try("If it has just moved, commit again. Otherwise choose another name.")
 	}
 	return id, nil
-}
-
-// runWithInput runs Git with an input, and trims its output.
-func (c *Commit) runWithInput(ctx context.Context, input string, args ...string) (string, error) {
-	out, err := c.isolated.withStdin(input).run(ctx, args...)
-	return strings.TrimSpace(out), err
-}
-
-// setDefaultIdentity supplies the name or address that the user has not given Git.
-func (c *Commit) setDefaultIdentity(ctx context.Context) {
-	for key, fallback := range map[string]string{"name": "Hecate", "email": "hecate@localhost"} {
-		if value, _ := c.isolated.line(ctx, "config", "user."+key); value == "" {
-			setting := strings.ToUpper(key) + "=" + fallback
-			c.isolated.env = append(c.isolated.env, "GIT_AUTHOR_"+setting, "GIT_COMMITTER_"+setting)
-		}
-	}
-}
-
-// sign writes a signed copy of a commit.
-func (c *Commit) sign(ctx context.Context, id string) (string, error) {
-	object, err := c.isolated.run(ctx, "cat-file", "commit", id)
-	if err != nil {
-		return "", err
-	}
-	source := signer.Source{Settings: c.settings, Environ: sandbox.SigningEnviron(), Writable: func(path string) bool {
-		_, working := c.workingPath(path)
-		return working
-	}}
-	signature, err := signer.New(source).Sign(ctx, []byte(object))
-	if err != nil {
-		return "", err
-	}
-	name := "gpgsig"
-	if len(id) == 2*sha256.Size {
-		name = "gpgsig-sha256"
-	}
-	header, message, _ := strings.Cut(object, "\n\n")
-	folded := strings.ReplaceAll(strings.TrimSuffix(string(signature), "\n"), "\n", "\n ")
-	return c.runWithInput(
-		ctx,
-		header+"\n"+name+" "+folded+"\n\n"+message,
-		"hash-object",
-		"-w",
-		"-t",
-		"commit",
-		"--stdin",
-	)
 }

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"io"
 	"strings"
 	"testing"
 
@@ -16,10 +17,15 @@ func TestACommitIsSignedIfTheUserSigns(t *testing.T) {
 			git config gpg.format ssh; git config user.signingKey ~/key; git config commit.gpgSign true`,
 		)
 		write := func(branch string) error {
-			c, err := NewCommit(t.Context(), dir, Base(t.Context(), dir, dir), branch)
+			c, err := NewDraft(t.Context(), dir, Base(t.Context(), dir, dir), branch, nil)
 			test.OK(t, err)
 			defer c.Close()
-			_, err = c.Write(t.Context(), []Blob{{"new", ModeFile, []byte("x")}}, "Add\n\nMore")
+			file := WorkFile{Mode: ModeFile, Open: func() (io.Reader, error) { return strings.NewReader("x"), nil }}
+			test.Must(c.Build(t.Context(), Work{
+				After:   WorkFiles{"new": file},
+				Message: func([]string) string { return "Add\n\nMore" },
+			}))
+			_, err = c.Publish(t.Context())
 			return err
 		}
 		test.OK(t, write("signed"))

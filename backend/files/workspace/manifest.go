@@ -124,6 +124,8 @@ func (m *manifest) addSource(ctx context.Context) (err error) {
 	switch {
 	case err == nil && m.Branch == "":
 		return m.addRepository(ctx, m.repo, ".", true)
+	case err == nil && m.Commit != "":
+		return m.addDraft(ctx)
 	case err == nil:
 		if err := m.addHooks(ctx, m.repo, "."); err != nil {
 			return err

@@ -139,6 +139,26 @@ func (m *manifest) addSubmodules(ctx context.Context, repo *git.Snapshot, dir st
 	return nil
 }
 
+// addDraft lists what a checkout of a commit that is on no branch yet needs to be built and tested.
+func (m *manifest) addDraft(ctx context.Context) error {
+	if err := m.addHooks(ctx, m.repo, "."); err != nil {
+		return err
+	}
+	ignored, err := m.repo.Ignored(ctx)
+	if err != nil {
+		return err
+	}
+	for _, name := range ignored {
+		if at := path.Clean(name); at != name && m.isDependencyFolder(at) {
+			m.addIgnored(at)
+		}
+	}
+	if err := m.repo.ResetTo(ctx, m.Branch, m.Commit); err != nil {
+		return err
+	}
+	return m.addCommit(ctx, m.repo, ".")
+}
+
 // addCommit lists what a checkout of the snapshot needs besides its own files.
 func (m *manifest) addCommit(ctx context.Context, repo *git.Snapshot, dir string) error {
 	if err := m.noteUnfiltered(ctx, repo, dir); err != nil {

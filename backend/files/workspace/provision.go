@@ -16,6 +16,8 @@ type Source struct {
 	Dir string
 	// Branch, if set, is taken as it was committed, instead of the working files.
 	Branch string
+	// Commit, if set, is taken as Branch's last, and the branch need not exist. The dependency folders then come too.
+	Commit string
 	// NoGit leaves the copy without any .git entry.
 	NoGit bool
 	// Skip lists absolute paths that are never copied.

@@ -23,6 +23,7 @@ const (
 	Unlanded           Kind = "unlanded_work"
 	CredentialsMove    Kind = "credentials_would_move"
 	Unchecked          Kind = "unchecked_work"
+	HookFailed         Kind = "commit_hook_failed"
 	CeilingNotKept     Kind = "ceiling_cannot_hold"
 	TooLarge           Kind = "request_too_large"
 	BodyTimeout        Kind = "request_body_timeout"
@@ -75,6 +76,8 @@ type Error struct {
 	Kind    Kind
 	Message string
 	Remedy  string
+	// Output is the end of what a command printed, if the fault is its failure.
+	Output string
 	// RetryAfter is how long a provider asked to be left alone, if it said.
 	RetryAfter time.Duration
 	// Status, if set, is the HTTP status instead of the kind's usual one.

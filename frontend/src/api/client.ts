@@ -14,7 +14,8 @@ api.use({
     if (response.ok) return;
     const failure: Partial<Api["Failure"]> = await response.json().catch(() => ({}));
     if (!failure.error) throw new Fault("unknown", `Hecate answered with status ${response.status}.`, "Try again.");
-    throw new Fault(failure.error.type, failure.error.user_message, failure.error.operator_action);
+    const { type, user_message, operator_action, output } = failure.error;
+    throw new Fault(type, user_message, operator_action, output);
   },
 });
 

@@ -4,6 +4,8 @@ export class Fault extends Error {
     readonly kind: string,
     message: string,
     readonly remedy = "",
+    /** The end of what a failed check or hook printed. */
+    readonly output = "",
   ) {
     super(message);
   }

@@ -3009,9 +3009,10 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        get?: never;
+        /** Suggest a branch and a message, and list the agent's commits */
+        get: operations["planCommit"];
         put?: never;
-        /** Commit changes to a new branch, and leave the checkout alone */
+        /** Check changes and commit them to a branch, and leave the checkout alone */
         post: operations["commitChanges"];
         delete?: never;
         options?: never;
@@ -4728,16 +4729,49 @@ export interface components {
             /** @description Why it cannot be used. */
             problem?: string;
         };
-        Committing: {
-            /** @description Apply or commit although the task's check has not judged these files. */
-            allow_unchecked?: boolean;
+        CommitPlan: {
+            /** @description The one that was asked about, else the one that this task last committed to, else a new name. */
             branch: string;
+            /** @description The subjects of the agent's own commits that the branch lacks, oldest first. */
+            commits: string[];
+            /** @description This task made the branch, so the commit adds to it. */
+            exists: boolean;
+            /** @description The repository has commit hooks. */
+            hooks: boolean;
+            /** @description Suggested for a single commit. */
+            message: string;
+            /** @description Why the task's last branch cannot be added to now, so that a new one is suggested. */
+            problem?: string;
+        };
+        Committed: {
+            /** @description Absent for an apply. */
+            branch?: string;
+            /** @description Files that the hooks changed in the commit, and so differ from those that were reviewed. */
+            changed_by_hooks?: string[];
+            /** @description The task's check passed on a clean checkout of the commit. */
+            checked: boolean;
+            commit?: string;
+            /**
+             * Format: int64
+             * @description How many commits the branch gained.
+             */
+            commit_count: number;
+            /** Format: int64 */
+            file_count: number;
+        };
+        Committing: {
+            /** @description Apply although the task's check has not judged these files, or commit without running it. */
+            allow_unchecked?: boolean;
+            /** @description A new branch, or one that this task made. The suggested one if absent. */
+            branch?: string;
             /** @description Of the changes as they were reviewed. */
             expected_revision: string;
-            /** @description The task's title if absent. */
+            /** @description Makes a single commit. If absent, the agent's own commits are kept, and what it left uncommitted follows as one more. */
             message?: string;
             /** @description Files or folders; all of them if absent. A renamed file brings its old name along. */
             paths?: string[];
+            /** @description Do not run the repository's commit hooks. */
+            skip_hooks?: boolean;
         };
         Compaction: {
             /** @description What the model was given in place of the earlier messages. */
@@ -5125,6 +5159,14 @@ export interface components {
             data: components["schemas"]["ChatAttachment"];
             object: string;
         };
+        EnvelopeCommitPlan: {
+            data: components["schemas"]["CommitPlan"];
+            object: string;
+        };
+        EnvelopeCommitted: {
+            data: components["schemas"]["Committed"];
+            object: string;
+        };
         EnvelopeCondition: {
             data: components["schemas"]["Condition"];
             object: string;
@@ -5175,10 +5217,6 @@ export interface components {
         };
         EnvelopeHandoff: {
             data: components["schemas"]["Handoff"];
-            object: string;
-        };
-        EnvelopeLanding: {
-            data: components["schemas"]["Landing"];
             object: string;
         };
         EnvelopeLaunchPlan: {
@@ -6671,6 +6709,8 @@ export interface components {
         Problem: {
             message: string;
             operator_action: string;
+            /** @description The end of what a failed check or hook printed. */
+            output?: string;
             request_id?: string;
             trace_id?: string;
             type: string;
@@ -7457,7 +7497,7 @@ export interface components {
             turn_kind: "direct_model" | "hecate_task" | "external_agent";
         };
         Selection: {
-            /** @description Apply or commit although the task's check has not judged these files. */
+            /** @description Apply although the task's check has not judged these files, or commit without running it. */
             allow_unchecked?: boolean;
             /** @description Of the changes as they were reviewed. */
             expected_revision: string;
@@ -16944,6 +16984,41 @@ export interface operations {
             };
         };
     };
+    planCommit: {
+        parameters: {
+            query?: {
+                /** @description The suggested one if absent. */
+                branch?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EnvelopeCommitPlan"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
     commitChanges: {
         parameters: {
             query?: never;
@@ -16966,7 +17041,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["EnvelopeLanding"];
+                    "application/json": components["schemas"]["EnvelopeCommitted"];
                 };
             };
             /** @description Error */

@@ -8,11 +8,9 @@ import { landableFiles } from "../../api/queries/changes";
 import type { RunPath } from "../../api/queries/runs";
 import type { Api } from "../../api/types";
 import { baseName, count } from "../../lib/format";
-import { Button, CopyButton } from "../base/Button";
-import { Dialog, SubmitButtons } from "../base/Dialog";
-import { Field, Form, Input, Textarea } from "../base/Field";
-import { ErrorNotice, Notice } from "../base/Notice";
+import { Button } from "../base/Button";
 import { CheckNotice } from "./CheckAgain";
+import { CommitDialog } from "./CommitDialog";
 import { UpdateNotice } from "./UpdateNotice";
 
 interface Props {
@@ -86,7 +84,7 @@ export function LandingBar({ task, path, changes, omitted }: Props) {
           ))}
         <span className="-ml-2 flex-1" />
         {changes.base_commit && (
-          <Button icon={GitBranch} title="Commit to a new branch" disabled={none} onClick={() => setCommitting(true)}>
+          <Button icon={GitBranch} title="Commit to a branch" disabled={none} onClick={() => setCommitting(true)}>
             Commit…
           </Button>
         )}
@@ -96,72 +94,12 @@ export function LandingBar({ task, path, changes, omitted }: Props) {
       </div>
       {committing && (
         <CommitDialog
-          title={task.title ?? ""}
+          task={task}
           path={path}
-          selection={body}
-          about={`${count(chosen.length, "file")}, on top of ${changes.base_commit?.slice(0, 7)}.`}
+          selection={{ expected_revision: body.expected_revision, paths: body.paths }}
           onClose={() => setCommitting(false)}
         />
       )}
     </div>
-  );
-}
-
-const branchFor = (title: string) =>
-  `hecate/${(title.toLowerCase().match(/[\p{L}\p{N}]{1,20}/gu) ?? ["changes"]).slice(0, 5).join("-")}`;
-
-interface CommitProps {
-  title: string;
-  path: RunPath;
-  selection: Api["Selection"];
-  about: string;
-  onClose: () => void;
-}
-
-function CommitDialog({ title, path, selection, about, onClose }: CommitProps) {
-  const [branch, setBranch] = useState(branchFor(title));
-  const [message, setMessage] = useState(title);
-  const commit = useMutation({
-    mutationFn: () =>
-      data(
-        api.POST("/tasks/{id}/runs/{run_id}/changes/commit", {
-          params: { path },
-          body: { ...selection, branch: branch.trim(), message },
-        }),
-      ),
-    onSettled: refreshChanges,
-  });
-  return (
-    <Dialog title="Commit to a new branch" onClose={onClose}>
-      {commit.data ? (
-        <>
-          <Notice tone="good" title={`Committed ${count(commit.data.file_count, "file")}.`}>
-            <code className="text-xs">{commit.data.branch}</code>
-            <CopyButton text={commit.data.branch ?? ""} label="Copy the branch's name" />
-          </Notice>
-          <Button autoFocus className="self-end" onClick={onClose}>
-            Done
-          </Button>
-        </>
-      ) : (
-        <Form onSubmit={() => !commit.isPending && commit.mutate()}>
-          <p className="text-soft">
-            {about} Your checkout, your index and your current branch stay as they are. Your commit hooks do not run,
-            since they could run what the agent wrote outside the sandbox.
-          </p>
-          {selection.allow_unchecked && <Notice tone="warn" title="The check has not judged these files." />}
-          <Field label="Branch">
-            <Input required className="font-mono" value={branch} onChange={(event) => setBranch(event.target.value)} />
-          </Field>
-          <Field label="Message">
-            <Textarea rows={3} value={message} onChange={(event) => setMessage(event.target.value)} />
-          </Field>
-          <ErrorNotice error={commit.error} />
-          <SubmitButtons onClose={onClose} busy={commit.isPending}>
-            Commit
-          </SubmitButtons>
-        </Form>
-      )}
-    </Dialog>
   );
 }
