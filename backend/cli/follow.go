@@ -189,6 +189,7 @@ func (f *follower) report(code exit) error {
 	} else if end.Answer != "" && !isTerminal(f.stderr) {
 		fmt.Fprintln(f.stdout, sanitize(end.Answer))
 	}
+	f.nextCommands()
 	return code
 }
 

@@ -84,6 +84,7 @@ func (p *program) tasksCommand() *cobra.Command {
 		p.updateCommand(),
 		p.onTask("wait", "Resume a task once its agent's usage limit has reset", p.waitForQuota),
 		p.onTask("cancel", "Stop a task's run", p.cancelTask), p.modeCommand(), p.rewindCommand())
+	list.AddCommand(p.applyCommand(), p.commitCommand(), p.deleteCommand())
 	return list
 }
 
