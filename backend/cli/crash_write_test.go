@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	writeKills  = 30 // for each of apply and rewind
+	writeKills  = 30 // for each of apply, rewind and update
 	sweptFiles  = 200
 	sweep       = "sed -i s/old/new/ *.txt; rm 1.txt; mkdir 1.txt; echo new > 1.txt/inner"
 	stagingName = ".hecate-staging"
@@ -84,13 +84,14 @@ type timeline struct {
 	} `json:"items"`
 }
 
-// readTimeline counts the interruptions that the user was told of, and lists the rewinds that stand.
+// readTimeline counts the interruptions that the user was told of, and lists the rewinds and updates that stand.
 func readTimeline(t *testing.T, s *server, path string) (told int, rewinds []string) {
 	for _, item := range test.Must(client.Get[timeline](t.Context(), s.Client, path+"/timeline")).Items {
 		if strings.Contains(item.Text, "has taken that back") {
 			told++
 		}
-		if item.Files != nil && item.Files.Cause == run.ByRewind && !item.Files.Undone {
+		if item.Files != nil && (item.Files.Cause == run.ByRewind || item.Files.Cause == run.ByUpdate) &&
+			!item.Files.Undone {
 			rewinds = append(rewinds, item.Files.ID)
 		}
 	}
@@ -142,4 +143,41 @@ func TestCrashesInARewindLoseNoEdit(t *testing.T) {
 		}
 	}
 	t.Logf("%d of %d rewinds had finished", finished, writeKills)
+}
+
+func TestCrashesLeaveAnUpdateWholeOrUndone(t *testing.T) {
+	m := newMachine(
+		t,
+		mock.Script(mock.Calls(mock.Shell("echo agent > 2.txt"))),
+		"HECATE_TASK_APPROVAL_POLICIES=git_exec",
+	)
+	m.buildBinary()
+	m.resetFolder()
+	c := m.beginInCopy(m.serve(), "")
+	m.shell(sweep)
+	inCopy := *m
+	inCopy.folder = c.run.WorkspacePath
+	before, start := inCopy.contents(), c.changes().Revision
+	first := test.Must(c.update())
+	after, random, finished := inCopy.contents(), rand.New(rand.NewPCG(7, 8)), 0
+	test.OK(t, c.undo(first.ID))
+	for i := range writeKills {
+		dying, path := c.server, runPath(c.run)
+		c.server = inCopy.killDuring(dying, random, func() {
+			_, _ = post[changes.FolderUpdate](dying, path+"/changes/update", changes.Updating{Revision: start})
+		})
+		told, standing := readTimeline(t, c.server, path)
+		want, revision := before, start
+		if len(standing) > 0 {
+			want, revision = after, first.Changes.Revision
+			finished++
+		}
+		if !maps.Equal(inCopy.contents(), want) || c.changes().Revision != revision || told+finished != i+1 {
+			t.Fatalf("kill %d: %d finished, %d reported; the copy holds %q", i, finished, told, inCopy.contents())
+		}
+		for _, id := range standing {
+			test.OK(t, c.undo(id))
+		}
+	}
+	t.Logf("%d of %d updates had finished", finished, writeKills)
 }

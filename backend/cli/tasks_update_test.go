@@ -12,6 +12,7 @@ import (
 	"hecate/backend/core/changes"
 	"hecate/backend/core/folder"
 	"hecate/backend/core/run"
+	"hecate/backend/external/acp"
 	"hecate/backend/files/checkpoint"
 	"hecate/backend/platform/fault"
 	"hecate/backend/testkit/mock"
@@ -134,4 +135,77 @@ func TestAnUpdateKeepsWhatTheSetUpCommandMadeAndWaitsForNoRun(t *testing.T) {
 	s.reaches(test.Must(post[run.Run](s, runPath(c.run)+"/continue", api.Continuation{Prompt: "Wait."})), run.Running)
 	test.Refused(t, test.Err(c.update()), fault.Conflict, "has not ended")
 	test.Equal(t, "b", c.read("b"), "")
+}
+
+// commit lands on the branch topic, and gives its subjects and what it changes against main.
+func (c *copyTask) commit(m *machine) string {
+	m.t.Helper()
+	test.Must(post[checkpoint.Landing](c.server, runPath(c.run)+"/changes/commit",
+		map[string]string{"expected_revision": c.changes().Revision, "branch": "topic"}))
+	return m.shell("git merge-base --is-ancestor main topic; git diff --name-only main topic")
+}
+
+func TestTheCopysGitFollowsTheUsersBranchAndGoesBackWithAnUndo(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, mock.Script(mock.Calls(mock.Shell("sed -i 1s/.*/agent/ a"))), "HECATE_TASK_APPROVAL_POLICIES=")
+	m.shell(startRepository + "seq 10 > a; echo x > gone; git add -A; git commit -qm start")
+	c := m.beginInCopy(m.serve(), "")
+	state := "cd " + c.run.WorkspacePath + "; git log --format=%s; git status --porcelain"
+	m.shell("echo 11 >> a; echo b > b; rm gone; git add -A; git commit -qm user; echo mine > untracked")
+	done := test.Must(c.update())
+	test.Equal(t, "Git in the copy", m.shell(state), "user\nstart\n M a\n?? untracked\n")
+	test.OK(t, c.undo(done.ID))
+	test.Equal(t, "Git after an undo", m.shell(state), "start\n M a\n")
+	test.Must(c.update())
+	test.Equal(t, "the branch", c.commit(m), "a\n")
+}
+
+func TestTheAgentsCommitsLandOnABranchThatHasMoved(t *testing.T) {
+	t.Parallel()
+	const work = "sed -i 1s/.*/agent/ a; git -c user.name=a -c user.email=a@example.invalid commit -qam fix"
+	for name, moved := range map[string]struct{ script, log string }{
+		"on":       {"echo 11 >> a; git commit -qam user", "fix\nuser\nsecond\nstart\n"},
+		"amended":  {"git rm -q b; echo c > c; git add c; git commit -q --amend -m amended", "fix\namended\nstart\n"},
+		"conflict": {"sed -i 1s/.*/user/ a; git commit -qam user", "fix\nuser\nsecond\nstart\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			m := newMachine(t, mock.Script(mock.Calls(mock.Shell(work))), "HECATE_TASK_APPROVAL_POLICIES=")
+			m.shell(
+				startRepository + "seq 10 > a; git add a; git commit -qm start; echo b > b; git add b; git commit -qm second",
+			)
+			c := m.beginInCopy(m.serve(), "")
+			m.shell(moved.script)
+			if now := test.Must(c.update()).Changes; len(now.Conflicts) > 0 {
+				_, err := post[checkpoint.Landing](c.server, runPath(c.run)+"/changes/commit",
+					map[string]string{"expected_revision": now.Revision, "branch": "topic"})
+				test.Refused(t, err, fault.Conflict, "left conflicts in a")
+				m.hecate("", "tasks", "update", c.run.TaskID, "--keep", "agent").wants(t, 0)
+			}
+			test.Equal(t, "the branch", c.commit(m), "a\n")
+			test.Equal(t, "its commits", m.shell("git log --format=%s topic"), moved.log)
+			test.Equal(t, "its file", m.shell("git show topic:a"), c.read("a"))
+
+			m.shell("echo 12 >> a; echo d > d; git add -A; git commit -qm later")
+			test.Must(c.update())
+			test.Equal(t, "the branch, later", c.commit(m), "a\n")
+			test.Equal(t, "its file, later", m.shell("git show topic:a"), c.read("a"))
+		})
+	}
+}
+
+func TestAnExternalAgentIsToldOfAnUpdate(t *testing.T) {
+	t.Parallel()
+	m, dir := newMachine(t, followsPrompt), t.TempDir()
+	test.OK(t, os.WriteFile(filepath.Join(dir, "script.json"), []byte(`{"turns": {}}`), 0o600))
+	s := m.serve()
+	test.Must(post[acp.Agent](s, "/agent-adapters",
+		acp.AgentSpec{Name: "Peer", Command: "node", Args: []string{test.PeerScript(), dir}}))
+	m.hecate("", "run", "--agent", "Peer", "--isolated", "Go").wants(t, 0)
+	id := test.Must(client.Get[[]run.Task](t.Context(), s.Client, "/tasks"))[0].ID
+	m.shell("echo b > later.txt")
+	m.hecate("", "tasks", "update", id).wants(t, 0, "later.txt")
+	m.hecate("", "run", "--continue", id, "Go on").wants(t, 0)
+	// A confined agent writes its log in its own home.
+	test.Has(t, m.shell("find '"+dir+"' '"+m.data+"' -name log.jsonl -exec cat {} +"), "It changed later.txt.")
 }

@@ -45,7 +45,7 @@ test("a copy that is behind is updated, and its conflicts are resolved by hand a
   await button(page, "Apply 3 files to greeter").click();
   await button(panel(page).getByRole("alert"), "Update from my folder").click();
   const lines = conflict(page, "notes.txt");
-  await expect(lines.getByRole("group", { name: "Your folder's" })).toContainText(["my first", "my last"]);
+  await expect(lines.getByRole("group", { name: "Mine" })).toContainText(["my first", "my last"]);
   await lines.getByRole("radio", { name: "Mine" }).first().check();
   await expect(button(lines, "Resolve this file")).toBeDisabled();
   await lines.getByRole("radio", { name: "Both" }).last().check();

@@ -27,7 +27,7 @@ func (h History) updateNotice(steps []run.LedgerStep) (text []string) {
 	update, updated := h.Update()
 	if moved && updated {
 		text = append(text, "The user merged the present state of their own folder into this copy. "+
-			"What came in is their work: keep it, even though Git here shows it as uncommitted.")
+			"What came in is their work: keep it, even if Git here shows it as uncommitted.")
 		slices.Sort(changed)
 		if len(changed) > 0 {
 			text = append(text, fmt.Sprintf("It changed %s.", snip.List(slices.Compact(changed))))

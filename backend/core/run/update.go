@@ -63,13 +63,30 @@ func (l *Ledger) CurrentBase() Base {
 	return Base{Tree: l.Base, Source: cmp.Or(l.copied, l.Base), Head: l.Head}
 }
 
+// Start is the base before any update.
+func (l *Ledger) Start() Base {
+	if l.UpdateID == "" {
+		return l.CurrentBase()
+	}
+	return l.start
+}
+
 // BaseChanged reports whether the base holds other files than the copy started with.
-func (l *Ledger) BaseChanged() bool { return l.UpdateID != "" && l.Base != l.start.Tree }
+func (l *Ledger) BaseChanged() bool { return l.Base != l.Start().Tree }
+
+// Heads lists the user's commit at the start and at each update.
+func (l *Ledger) Heads() []string {
+	heads := []string{l.Start().Head}
+	for _, step := range l.Steps {
+		if step.Detail.Update != nil {
+			heads = append(heads, step.Detail.Update.Head)
+		}
+	}
+	return heads
+}
 
 func (l *Ledger) moveBase(to string) {
-	if l.UpdateID == "" {
-		l.start = l.CurrentBase()
-	}
+	l.start = l.Start()
 	l.UpdateID = to
 	base := l.start
 	if to != "" {

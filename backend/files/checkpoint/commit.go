@@ -46,7 +46,8 @@ func (r *Review) OpenBranch(ctx context.Context, ledger *run.Ledger, branch stri
 			d.landed[delta.Path] = delta
 		}
 	}
-	if d.head, d.Commits, err = draft.SourceCommits(ctx, r.files.Workspace, agentsMoves(ledger)); err != nil {
+	d.head, d.Commits, err = draft.SourceCommits(ctx, r.files.Workspace, ledger.Heads(), agentsMoves(ledger))
+	if err != nil {
 		return nil, errors.Join(err, draft.Close())
 	}
 	return d, nil

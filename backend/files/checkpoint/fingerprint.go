@@ -45,6 +45,7 @@ func (r *Review) EditedDuring(before *run.Checkpointed, step *run.FilesChanged) 
 
 // nameBase adds an update's base to the fingerprint and the revision, since the same changes on it are other files.
 func (r *Review) nameBase(ledger *run.Ledger) {
+	r.startTree, r.baseTree = ledger.Start().Tree, ledger.Base
 	if !ledger.BaseChanged() {
 		return
 	}

@@ -232,7 +232,8 @@ func (r *Review) Patch(ctx context.Context, s Selection) (string, error) {
 	return git.Patch(ctx, before, after)
 }
 
-// WriteTo puts all that would land in another copy of the workspace's start, over whatever is there.
+// WriteTo puts all that would land, and what updates have brought, in another copy of the workspace's start,
+// over whatever is there.
 func (r *Review) WriteTo(dir string) error {
 	if r.incomplete != "" {
 		return fault.New(fault.Conflict, "Not all of the work could be landed. %s", r.incomplete).
@@ -243,7 +244,19 @@ func (r *Review) WriteTo(dir string) error {
 		return err
 	}
 	defer target.Close()
-	for _, d := range slices.Backward(r.work) {
+	updates, err := r.files.diffTrees(r.startTree, r.baseTree)
+	if err != nil {
+		return err
+	}
+	updates = slices.DeleteFunc(updates, func(d run.Delta) bool { return !d.Covered() })
+	if err := r.files.overwrite(target, updates); err != nil {
+		return err
+	}
+	return r.files.overwrite(target, r.work)
+}
+
+func (f *Files) overwrite(target *os.Root, deltas []run.Delta) error {
+	for _, d := range slices.Backward(deltas) {
 		info, absent := target.Lstat(d.Path)
 		if absent != nil || (info.IsDir() && d.After.Kind == run.Folder) {
 			continue
@@ -252,8 +265,8 @@ func (r *Review) WriteTo(dir string) error {
 			return err
 		}
 	}
-	for _, d := range r.work {
-		if err := r.files.writeNew(target, d); err != nil {
+	for _, d := range deltas {
+		if err := f.writeNew(target, d); err != nil {
 			return err
 		}
 	}

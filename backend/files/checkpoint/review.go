@@ -45,13 +45,14 @@ type Review struct {
 	// Unlandable lists work that is not covered, and so cannot be landed.
 	Unlandable []string
 
-	files       *Files
-	tree        string // empty if the workspace could not be scanned
-	agent, own  []fileChange
-	work        []run.Delta // what landing takes, by path
-	agentDeltas []run.Delta
-	mixed       map[string]bool
-	applies     int
+	files               *Files
+	tree                string // empty if the workspace could not be scanned
+	startTree, baseTree string // they differ after an update
+	agent, own          []fileChange
+	work                []run.Delta // what landing takes, by path
+	agentDeltas         []run.Delta
+	mixed               map[string]bool
+	applies             int
 	// incomplete says why work lacks some of what commands did in an isolated workspace.
 	incomplete string
 	landedWork

@@ -2,12 +2,14 @@ package checkpoint
 
 import (
 	"context"
+	"log/slog"
 	"maps"
 	"slices"
 	"strings"
 
 	"hecate/backend/core/run"
 	"hecate/backend/files/diff"
+	"hecate/backend/files/git"
 	"hecate/backend/platform/fault"
 )
 
@@ -58,7 +60,7 @@ func (r *Review) Update(
 	if update.Work, err = p.agentWork(r, base.Tree, next.Tree); err != nil {
 		return in.Behind, err
 	}
-	return in.Behind, f.writeUpdate(ledger, update, deltas, journal)
+	return in.Behind, f.writeUpdate(ctx, ledger, update, deltas, journal)
 }
 
 func (r *Review) checkUpdatable(ledger *run.Ledger, reviewed string) error {
@@ -76,7 +78,11 @@ func (r *Review) checkUpdatable(ledger *run.Ledger, reviewed string) error {
 }
 
 func (f *Files) writeUpdate(
-	ledger *run.Ledger, update *run.Updated, deltas []run.Delta, journal func(*run.FilesChanged) error,
+	ctx context.Context,
+	ledger *run.Ledger,
+	update *run.Updated,
+	deltas []run.Delta,
+	journal func(*run.FilesChanged) error,
 ) error {
 	kept := slices.Clone(update.Work)
 	for _, c := range update.Conflicts {
@@ -89,12 +95,39 @@ func (f *Files) writeUpdate(
 		return err
 	}
 	fact := &run.FilesChanged{Cause: run.ByUpdate}
-	if err := f.record(fact, changeSet{deltas: deltas}); err != nil {
+	c := changeSet{deltas: deltas}
+	var effects []effect
+	if update.Head != ledger.Head {
+		c.git = f.followHead(ctx, ledger.Head, update.Head)
+	}
+	if len(c.git) > 0 {
+		effects = append(effects, &gitEffect{stateChanges(c.git)})
+	}
+	if err := f.record(fact, c); err != nil {
 		return err
 	}
 	fact.ID, fact.Detail.Update = run.NewID("change"), update
 	fact.Base = &run.BaseMove{From: ledger.UpdateID, To: fact.ID}
-	return f.writeAtomically(f.root, Intent{Rewind: fact}, deltas, func() error { return journal(fact) })
+	return f.writeAtomically(f.root, Intent{Rewind: fact}, deltas, func() error { return journal(fact) }, effects...)
+}
+
+// followHead plans to move the copy's checkout to the user's commit, so that its Git shows only the agent's work
+// as uncommitted. Landing does not depend on it, so the checkout stays where it is if that cannot be done.
+func (f *Files) followHead(ctx context.Context, from, to string) []run.GitDelta {
+	now, next, err := git.PlanFollow(ctx, f.Folder, f.Workspace, from, to)
+	deltas := gitDeltas(now, next)
+	var repo *git.StateFiles
+	if len(deltas) > 0 {
+		repo, err = git.FindState(ctx, f.Workspace)
+	}
+	if repo != nil && err == nil {
+		err = keepDropped(ctx, repo, f.Owner, deltas)
+	}
+	if err != nil {
+		slog.Warn("a copy's Git cannot follow the user's folder", "workspace", f.Workspace, "error", err)
+		return nil
+	}
+	return deltas
 }
 
 // threeWay is the merge of one path. now is what the copy holds there, which a rename makes differ from ours.

@@ -106,6 +106,7 @@ func (r *copyRig) text(at string) string {
 func TestAnUpdateFollowsRenamesAndDeletionsWithoutGit(t *testing.T) {
 	t.Parallel()
 	r := newCopyRig(t, "mkdir old; seq 10 > a; seq 20 30 > b; echo x > old/gone; printf '\\0a' > bin; echo s > run")
+	seed := newShellRig(t, false, "cp -a '"+r.location.Folder+"/.' .")
 	r.agent("sed -i 1s/.*/agent/ a; mv b b2; echo new > new")
 	r.folder.user(
 		"mv a a2; sed -i 11s/.*/user/ b; rm -r old; printf '\\0b' > bin; chmod +x run; mkdir d; ln -s ../run d/l",
@@ -116,6 +117,8 @@ func TestAnUpdateFollowsRenamesAndDeletionsWithoutGit(t *testing.T) {
 	test.Equal(t, "the changes", r.listed(), "[a2 b2 new] [] []")
 	test.Equal(t, "the copy", r.user("echo *; head -1 a2; tail -1 b2"), "a2 b2 bin d new run\nagent\nuser")
 	test.Equal(t, "behind", r.behind().Count, 0)
+	test.OK(t, r.reviewing(func(review *Review) error { return review.WriteTo(seed.location.Folder) }))
+	test.Prints(t, "a clean copy", seed.describeFolder(), fmt.Sprint(r.describeFolder()))
 	test.Equal(t, "the same fingerprint", r.changes().Fingerprint == before, false)
 	test.OK(t, r.apply())
 	test.Prints(t, "the folder", r.folder.describeFolder(), fmt.Sprint(r.describeFolder()))

@@ -11,9 +11,10 @@ import (
 )
 
 // The labels of conflict markers. They tell ours from those of a Git merge, or in a text about one.
+// An apostrophe would open a string for a highlighter.
 const (
-	OursLabel   = "agent's copy"
-	TheirsLabel = "user's folder"
+	OursLabel   = "agent copy"
+	TheirsLabel = "user folder"
 )
 
 const minMarker = 7

@@ -49,7 +49,10 @@ func (d *Draft) addSource(ctx context.Context, dir string) (layout, error) {
 
 // SourceCommits gives a workspace's HEAD, and the commits behind it that no earlier landing on the branch has
 // dealt with, oldest first. In the user's own folder, only those that came with one of the moves count.
-func (d *Draft) SourceCommits(ctx context.Context, workspace string, moves []Move) (string, []SourceCommit, error) {
+// What lies behind one of the bases is the user's, even if they have since amended or left it.
+func (d *Draft) SourceCommits(
+	ctx context.Context, workspace string, bases []string, moves []Move,
+) (string, []SourceCommit, error) {
 	inPlace := fspath.Real(workspace) == fspath.Real(d.isolated.dir)
 	if !inPlace && !exists(workspace, ".git") {
 		return "", nil, nil
@@ -66,7 +69,8 @@ func (d *Draft) SourceCommits(ctx context.Context, workspace string, moves []Mov
 	if d.base != "" { // the root of a subfolder's copy stands for the base
 		args = append(args, "--min-parents=1")
 	}
-	listing, err := d.git().withStdin(revisionRange(head, d.base, d.landedHead)).run(ctx, append(args, "--stdin")...)
+	known := append([]string{d.base, d.landedHead}, bases...)
+	listing, err := d.git().withStdin(revisionRange(head, known...)).run(ctx, append(args, "--stdin")...)
 	ids := strings.Fields(listing)
 	if err == nil && inPlace && len(ids) > 0 {
 		ids, err = d.reachedBy(ctx, ids, moves)

@@ -94,7 +94,7 @@ export function ChangesReview({ task, path, changes, split, showTree, selection 
                     {changes.in_place ? "They stay out of a commit or a patch." : "They go home with the agent's."}
                   </p>
                 )}
-                {entries[index] && <File task={task} path={path} split={split} {...entries[index]} />}
+                {entries[index] && <File task={task} path={path} changes={changes} split={split} {...entries[index]} />}
               </div>
             ))}
           </div>
@@ -105,7 +105,7 @@ export function ChangesReview({ task, path, changes, split, showTree, selection 
   );
 }
 
-function File({ task, path, split, file, own }: Pick<Props, "task" | "path" | "split"> & Entry) {
+function File({ task, path, changes, split, file, own }: Pick<Props, "task" | "path" | "changes" | "split"> & Entry) {
   const open = useMutation({
     mutationFn() {
       const lines = diffLines(cachedDiff(path, own, file.path)?.diff ?? "");
@@ -116,6 +116,7 @@ function File({ task, path, split, file, own }: Pick<Props, "task" | "path" | "s
   });
   const actions = (
     <>
+      {changes.conflicts.some((conflict) => conflict.path === file.path) && <Badge tone="warn">Conflict</Badge>}
       {file.landed && <Badge tone="good">{file.landed === "applied" ? "Applied" : "Committed"}</Badge>}
       {file.status !== "deleted" && (
         <Button

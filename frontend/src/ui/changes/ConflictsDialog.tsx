@@ -147,17 +147,12 @@ function Hunks({ hunks, busy, resolve }: { hunks: Api["Hunk"][]; busy: boolean; 
           <Code text={hunk.before} className="text-soft" />
           <div className="grid grid-cols-2 divide-x border-y">
             <SideLines
-              name="The agent's"
+              name="Agent's"
               text={hunk.agent}
               dropped={chosen[hunk.line] === "folder"}
               tint="bg-accent-wash"
             />
-            <SideLines
-              name="Your folder's"
-              text={hunk.folder}
-              dropped={chosen[hunk.line] === "agent"}
-              tint="bg-good-wash"
-            />
+            <SideLines name="Mine" text={hunk.folder} dropped={chosen[hunk.line] === "agent"} tint="bg-good-wash" />
           </div>
           <Code text={hunk.after} className="text-soft" />
         </div>
