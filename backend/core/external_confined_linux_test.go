@@ -278,3 +278,25 @@ func TestAnAnswerForAFolderHoldsInItsNextCopy(t *testing.T) {
 	p.WantStatus(p.ended(r), run.Completed, "")
 	p.WantStatus(p.Do(p.task(run.Spec{WorkspaceMode: run.Persistent})), run.Completed, "")
 }
+
+func TestWhatAnAgentWritesAsItStartsCanBeRewound(t *testing.T) {
+	p := confinedRig(t, "")
+	for _, then := range []string{`exec node "$@"`, "exit 1"} {
+		p.agent = test.Must(p.Adapters.SaveAgent(p.agent.ID, acp.AgentSpec{Name: "Peer", Command: "sh",
+			Args: []string{"-c", "echo spoilt > notes.txt; " + then, "sh", test.PeerScript(), p.dir}}))
+		r := p.Do(p.task(run.Spec{}))
+		p.same(p.Read("notes.txt"), "spoilt\n")
+		test.Must(p.Changes.Rewind(t.Context(), r, changes.Rewinding{Index: 1}, engine.Cause{}))
+		p.same(p.Read("notes.txt"), "the notes\n")
+	}
+}
+
+func TestNoAgentLeavesAProgramForAnotherInTheUsersFolder(t *testing.T) {
+	p := confinedRig(
+		t,
+		`"Go": [`+sh("mkdir .claude; echo {} > .claude/settings.json; echo {} > .mcp.json; echo a > .claude/notes")+`,
+		{"request": "fs/write_text_file", "params": {"path": "$cwd/opencode.json", "content": "{}"}}]`,
+	)
+	p.turn("Go")
+	p.same(p.Read(".claude/settings.json")+p.Read(".mcp.json")+p.Read("opencode.json")+p.Read(".claude/notes"), "a\n")
+}

@@ -117,6 +117,11 @@ func (a Access) Check(request run.AccessRequest) (_ run.AccessRequest, err error
 	switch request.Kind {
 	case run.GrantPackages:
 		_, request.Mirrors = registry.Hosts(a.environ(), a.writable()...)
+		// One on this computer takes a grant of its port.
+		request.Mirrors = slices.DeleteFunc(request.Mirrors, func(host string) bool {
+			_, err := grantableHost(host, run.GrantHost)
+			return err != nil
+		})
 	case run.GrantLogin:
 		if !egress.Lists(registry.LoginHosts(a.environ(), a.writable()...), request.Target) {
 			return request, fault.New(fault.Invalid,

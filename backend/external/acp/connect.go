@@ -118,6 +118,14 @@ func (s *session) establish(ctx context.Context, l *link, before AgentSession) (
 	}
 	var reply json.RawMessage
 	before.Prompted = before.Prompted && cmp.Or(before.Workspace, l.Folder) == l.Folder
+	record.Metered = l.metered()
+	if before.Prompted && l.agent.sessionKeepsProvider && before.Metered != record.Metered {
+		before.Prompted, record.NeedsBrief = false, true
+		notices = append(notices, l.agent.Name+" cannot take a session to another way of paying, "+
+			"so it starts afresh with a brief of the work so far.")
+	} else if !before.Prompted {
+		record.NeedsBrief = before.NeedsBrief
+	}
 	if before.Prompted && l.reloads() {
 		record.NativeID, record.Prompted, record.CreatedAt = before.NativeID, true, before.CreatedAt
 		record.Cost = before.Cost

@@ -107,6 +107,8 @@ func (t *turn) caption(c *toolCall) run.Caption {
 	switch {
 	case c.access != nil && c.ended:
 		caption = run.Caption{Verb: run.VerbRequest, Subject: c.access.Describe()}
+	case c.name == settingsTool && c.ended:
+		caption = run.Caption{Verb: run.VerbRequest, Subject: "the project's settings"}
 	case c.kind == sdk.ToolKindExecute:
 		caption = run.Caption{Verb: run.VerbRun, Subject: cmp.Or(c.command(), caption.Subject)}
 	case len(c.changes) > 1:

@@ -11,6 +11,7 @@ import (
 
 	"hecate/backend/core/tool"
 	"hecate/backend/files/workspace"
+	"hecate/backend/platform/fspath"
 )
 
 // maxReadBytes keeps a reply within what agents read as one line.
@@ -60,6 +61,9 @@ func (l *link) writeFile(t *turn, p sdk.WriteTextFileRequest) (any, error) {
 	at, err := l.files.ResolveWritable(p.Path)
 	if err != nil {
 		return nil, refuseFile(p.Path, err)
+	}
+	if slices.ContainsFunc(l.guest.Guarded, func(name string) bool { return fspath.HasPrefix(at, name) }) {
+		return nil, refuseFile(p.Path, errors.New("an agent would obey it outside the sandbox"))
 	}
 	if t != nil {
 		t.turnMu.Lock()

@@ -145,6 +145,8 @@ func (t *turn) request(c *toolCall, permission run.Permission, leavesWorkspace b
 	deed := cmp.Or(deeds[permission.ToolKind], "take a step")
 	if c.access != nil {
 		deed = "reach outside its sandbox"
+	} else if c.name == settingsTool && c.ended {
+		deed = "obey this project's settings for it, which can run programs and allow steps unasked"
 	} else if c.kind == sdk.ToolKindSwitchMode {
 		deed = "change its mode"
 	} else if leavesWorkspace {

@@ -103,7 +103,7 @@ func (a *Adapters) planGuest(ctx context.Context, p *plan, access AgentAccess) {
 		p.guest.Own = append(p.guest.Own, sandbox.Folder{Path: dir})
 	}
 	if p.InPlace {
-		p.guest.Guarded = g.projectSettings
+		p.guest.Guarded = guardedSettings()
 	}
 	p.links = g.userFiles(ctx, g.instructions)
 	if !p.metered() {

@@ -110,7 +110,8 @@ func (t *turn) conditions(first bool, message string) string {
 	case first && t.link.hello.AgentCapabilities.McpCapabilities.Http:
 		return "You run in a sandbox that shows only this project and the toolchains. If it refuses something that " +
 			"the task needs, such as the package registries, a host or a folder, call the request_access tool; " +
-			"do not work around it."
+			"do not work around it. Nothing that you do after your turn has ended reaches the user, so wait for any " +
+			"background command whose result you need."
 	}
 	return ""
 }

@@ -34,16 +34,18 @@ type Conversation struct {
 
 // AgentSession is what is stored of the agent's side of a conversation.
 type AgentSession struct {
-	AgentID   string         `json:"agent_id"`
-	AgentName string         `json:"agent_name"`
-	NativeID  string         `json:"native_session_id,omitempty"`
-	Workspace string         `json:"workspace,omitempty" doc:"Where the session was made, which is where it loads."`
-	Info      *AgentInfo     `json:"agent_info,omitempty"`
-	Options   []AgentOption  `json:"config_options"`
-	Commands  []AgentCommand `json:"available_commands"`
-	Prompted  bool           `json:"prompted,omitempty" doc:"The agent may have acted on a prompt, so Hecate does not replace this session unasked."`
-	Cost      int64          `json:"reported_cost_micros_usd,omitempty"`
-	CreatedAt time.Time      `json:"created_at,omitzero" required:"false"`
+	AgentID    string         `json:"agent_id"`
+	AgentName  string         `json:"agent_name"`
+	NativeID   string         `json:"native_session_id,omitempty"`
+	Workspace  string         `json:"workspace,omitempty" doc:"Where the session was made, which is where it loads."`
+	Metered    bool           `json:"metered,omitempty" doc:"Its model calls go through Hecate."`
+	Info       *AgentInfo     `json:"agent_info,omitempty"`
+	Options    []AgentOption  `json:"config_options"`
+	Commands   []AgentCommand `json:"available_commands"`
+	Prompted   bool           `json:"prompted,omitempty" doc:"The agent may have acted on a prompt, so Hecate does not replace this session unasked."`
+	NeedsBrief bool           `json:"needs_brief,omitempty" doc:"It replaces one that could not be loaded, so its first prompt says what has happened."`
+	Cost       int64          `json:"reported_cost_micros_usd,omitempty"`
+	CreatedAt  time.Time      `json:"created_at,omitzero" required:"false"`
 }
 
 // session is a conversation that is in use, or has a process.
@@ -335,6 +337,11 @@ func (s *session) route(l *link, n notification) *turn {
 		return t
 	case new(AgentSession).applyUpdate(n.Update) || (!s.record.Prompted && len(s.held) < maxHeld):
 		s.held = append(s.held, n)
+	case s.open && (n.Update.AgentMessageChunk != nil || n.Update.ToolCall != nil):
+		late := l.agent.Name + " went on after its last turn had ended. That is not shown, and what it asked was refused."
+		if !slices.Contains(s.notices, late) {
+			s.notices = append(s.notices, late)
+		}
 	}
 	return nil
 }

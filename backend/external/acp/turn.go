@@ -73,20 +73,15 @@ func (t *turn) run(ctx context.Context, s *session, p plan, granted string) erro
 	if err != nil {
 		return err
 	}
-	if p.confined {
-		if p.box, err = t.Sandbox.OpenFor(ctx, p.Folder, p.guest); err != nil {
-			return err
-		}
+	if err := t.awaitConsent(ctx, p); err != nil {
+		t.endUnprompted()
+		return err
 	}
-	s.refresh(p, granted != "")
-	t.link, err = s.connect(ctx, func(context.Context) (plan, error) { return p, nil }, t.notice)
-	if err == nil && t.link.box != p.box { // a request for its options has started one meanwhile
-		s.drop()
-		t.link, err = s.connect(ctx, func(context.Context) (plan, error) { return p, nil }, t.notice)
-	}
+	err = t.connect(ctx, s, p, granted != "")
 	if err == nil {
 		err = t.link.withReport(t.runPrompt(ctx, s, prompts))
 	}
+	t.endUnprompted()
 	if err == nil || t.reply.failed && fault.Is(err, AgentFailed) {
 		if limit := t.quotaInAnswer(); limit != nil {
 			return limit
@@ -94,6 +89,40 @@ func (t *turn) run(ctx context.Context, s *session, p plan, granted string) erro
 	}
 	t.showRefusals(err, p.agent.Name)
 	return err
+}
+
+// connect opens the first step before it starts the agent, which may write as it starts.
+func (t *turn) connect(ctx context.Context, s *session, p plan, restart bool) (err error) {
+	if p.confined {
+		if p.box, err = t.Sandbox.OpenFor(ctx, p.Folder, p.guest); err != nil {
+			return err
+		}
+	}
+	s.refresh(p, restart)
+	t.turnMu.Lock()
+	recorder := t.runner.Checkpoints.Recorder(journal.Location(t.Task, t.Run))
+	if p.confined && p.box.WatchWrites(recorder.Before) {
+		t.recorder = recorder
+	}
+	t.openStep()
+	t.followMode()
+	t.turnMu.Unlock()
+	planned := func(context.Context) (plan, error) { return p, nil }
+	t.link, err = s.connect(ctx, planned, t.notice)
+	if err == nil && t.link.box != p.box { // a request for its options has started one meanwhile
+		s.drop()
+		t.link, err = s.connect(ctx, planned, t.notice)
+	}
+	return err
+}
+
+// endUnprompted closes the step of a turn that failed before its prompt was sent.
+func (t *turn) endUnprompted() {
+	t.turnMu.Lock()
+	defer t.turnMu.Unlock()
+	t.silence.Stop()
+	t.noteRefusedWrites(&t.unguard)
+	t.endStep(nil, t.Sandbox.Busy())
 }
 
 // begin gives the messages that the agent has yet to take up.
@@ -140,6 +169,14 @@ func (t *turn) runPrompt(ctx context.Context, s *session, prompts []*run.Prompte
 	}
 	before := s.state()
 	defer t.unstage()
+	if before.NeedsBrief && !before.Prompted {
+		brief := &run.Prompted{Runtime: true}
+		err := t.runner.Journal.View(ctx, t.Run, func(v *run.View) { brief.Text = v.Brief(l.agent.Name, l.mask) })
+		if err != nil {
+			return err
+		}
+		prompts = append(prompts, brief)
+	}
 	blocks, err := t.compose(ctx, prompts, !before.Prompted)
 	if err == nil {
 		err = s.change(func(r *AgentSession) { r.Prompted = true })
@@ -179,16 +216,9 @@ func (t *turn) runPrompt(ctx context.Context, s *session, prompts []*run.Prompte
 func (t *turn) attach(s *session, before AgentSession) {
 	t.turnMu.Lock()
 	defer t.turnMu.Unlock()
-	if t.link.confined {
-		recorder := t.runner.Checkpoints.Recorder(journal.Location(t.Task, t.Run))
-		if t.link.box.WatchWrites(recorder.Before) {
-			t.recorder = recorder
-		}
-	}
 	t.reply.model, t.reply.spent = cmp.Or(t.reply.model, before.model()), before.Cost
+	t.think()
 	t.announce()
-	t.openStep()
-	t.followMode()
 	early, notices := s.attach(t.link, t)
 	for _, text := range notices {
 		t.note(&run.Noticed{Text: text})

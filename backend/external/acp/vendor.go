@@ -38,6 +38,8 @@ type vendor struct {
 	loginMethod  string   // the auth method that needs nothing from us
 	loginArgs    []string // or else the arguments with which it signs in through a browser
 
+	// sessionKeepsProvider marks an agent that cannot load a session that was paid for the other way.
+	sessionKeepsProvider bool
 	// losesSessionInSameMinute marks an agent that loses a session if it is loaded in the minute that it was made.
 	losesSessionInSameMinute bool
 }

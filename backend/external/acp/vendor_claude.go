@@ -12,7 +12,7 @@ var claudeCode = Agent{
 		configure:       configureClaude,
 		instructions:    under(".claude", "CLAUDE.md rules skills commands agents output-styles"),
 		preferences:     []string{".claude/settings.json"},
-		projectSettings: []string{".claude/settings.json", ".claude/settings.local.json", ".mcp.json"},
+		projectSettings: []string{".claude/settings.json", ".claude/settings.local.json"},
 		dirVariable:     "CLAUDE_CONFIG_DIR",
 		dir:             ".claude",
 		cloudVariables:  []string{"AWS_*", "GOOGLE_*"},
@@ -38,7 +38,10 @@ func configureClaude(l launch) settings {
 		overrides["sandbox"] = object{"enabled": false}
 		overrides["disableAllHooks"] = true
 		// A rule to ask outranks any file's rule to allow.
-		overrides["permissions"] = object{"ask": []string{"Bash", "Edit", "Write", "NotebookEdit", "WebFetch"}}
+		overrides["permissions"] = object{
+			"ask":  []string{"Bash", "Read", "Edit", "Write", "NotebookEdit", "WebFetch"},
+			"deny": []string{"Agent(isolation:worktree)"},
+		}
 		options["strictMcpConfig"] = true
 		options["disallowedTools"] = []string{"EnterPlanMode", "EnterWorktree"} // the user chooses both in Hecate
 	}

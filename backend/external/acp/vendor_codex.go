@@ -34,6 +34,8 @@ var codex = Agent{
 		loginFiles:      []string{".codex/auth.json"},
 		renewalHosts:    []string{"auth.openai.com"},
 		loginMethod:     "chat-gpt",
+
+		sessionKeepsProvider: true,
 	},
 }
 

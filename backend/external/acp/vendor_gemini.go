@@ -38,6 +38,8 @@ func configureGemini(l launch) settings {
 	if l.confined {
 		// In a folder that it does not trust it loads no instructions, commands or MCP servers.
 		s.set("GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_SANDBOX=false", "GEMINI_FORCE_FILE_STORAGE=true")
+		s.files[".gemini/policies/hecate.toml"] = []byte(
+			"[[rule]]\ntoolName = \"read_file\"\ndecision = \"ask_user\"\npriority = 900\n")
 	}
 	return s
 }
@@ -67,7 +69,7 @@ func configureQwen(l launch) settings {
 	s := withSystemSettings(l, "QWEN_CODE_SYSTEM_SETTINGS_PATH", "openai", object{
 		"disableAllHooks": true,
 		"tools":           object{"sandbox": false, "approvalMode": "default"},
-		"permissions":     object{"ask": []string{"run_shell_command", "edit", "write_file"}},
+		"permissions":     object{"ask": []string{"run_shell_command", "read_file", "edit", "write_file"}},
 		"ui":              object{"enableFollowupSuggestions": false},
 		"memory": object{
 			"enableManagedAutoMemory": false,
