@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -221,4 +222,51 @@ func TestABranchFollowsAnUpdateOfTheCopy(t *testing.T) {
 		r.user("git show work:a.txt | grep '[a-z]'; git log work -- notes.txt | grep -c ^commit"),
 		"one\nthree\nnine\n1",
 	)
+}
+
+func TestWorkThatTheUserDiscardedBeforeAnUpdateIsInNoKeptCommit(t *testing.T) {
+	r := commandRig(t, "sed -i s/1/one/ a.txt; echo x > x; git add -A; git commit -qm first")
+	r.user(initRepository + "sed -i s/9/mine/ a.txt")
+	done := r.isolated(run.Spec{})
+	r.user("git checkout -q .")
+	test.Must(r.Changes.Update(t.Context(), done, changes.Updating{Revision: r.changes(done).Revision}))
+	test.Must(r.commit(done, changes.Committing{}))
+	test.Prints(t, "the branch", r.subjects(), "Update a.txt, first, start")
+	test.Prints(t, "the lines", r.user("git log -p -U0 --format= main..work | grep '^[-+][^-+]'"), "-1\n+one\n+x")
+}
+
+func TestEveryLandedCommitIsSignedIfTheUserSigns(t *testing.T) {
+	r := commandRig(t, "echo x > x; git add x; git commit -q --no-gpg-sign -m unsigned; echo y > y")
+	key := filepath.Join(t.TempDir(), "key")
+	r.user("mkdir app; mv a.txt app;" + initRepository + hook("commit-msg", `echo Seen >> "$1"`) + "k=" + key + `
+		ssh-keygen -qt ed25519 -N '' -f $k; echo "tester@example.com $(cat $k.pub)" > $k.allowed
+		git config gpg.ssh.allowedSignersFile $k.allowed; git config gpg.format ssh
+		git config user.signingKey $k; git config commit.gpgSign true`)
+	r.Folder += "/app"
+	test.Must(r.commit(r.isolated(run.Spec{CheckCommand: "test -e a.txt -a -e y"}), changes.Committing{}))
+	test.Prints(t, "the commits", r.user("git log --format='%G? %s' main..work"), "G Update y Seen\nG unsigned")
+}
+
+func TestTheFirstCommitOfARepositoryMeetsItsHooks(t *testing.T) {
+	r := commandRig(t, "echo x > x")
+	r.user("git init -q -b main;" + hook("commit-msg", `echo Seen >> "$1"`))
+	test.Must(r.commit(r.isolated(run.Spec{CheckCommand: "cat x"}), changes.Committing{}))
+	test.Prints(t, "the branch", r.user("git log --name-only --format=%s work"), "Do the work Seen\n\nx")
+}
+
+func TestACancelledCommitEndsItsCheckAndMakesNoBranch(t *testing.T) {
+	r := commandRig(t, "echo x > x")
+	r.user(initRepository)
+	done := r.isolated(
+		run.Spec{CheckCommand: `[ "$(git branch --show-current)" = main ] || { touch began; sleep 600; }`},
+	)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	failed, to := make(chan error, 1), changes.Committing{Selection: r.chosen(done), Branch: "work"}
+	go func() { failed <- test.Err(r.Committer.Commit(ctx, done, to)) }()
+	checkout := filepath.Join(filepath.Dir(done.WorkspacePath), "commit")
+	r.user("timeout 60 sh -c 'until [ -e " + checkout + "/began ]; do sleep 0.05; done'")
+	cancel()
+	test.Prints(t, "the error", <-failed, "context canceled")
+	r.user("test ! -e " + checkout + "; ! git rev-parse -q --verify work")
 }

@@ -172,7 +172,7 @@ func (c *cleanCheckout) runCheck(ctx context.Context, notes string) error {
 		return err
 	}
 	return failure.as(fault.Unchecked, "the check failed on a clean checkout of the commit", notes).
-		Try("That has none of your uncommitted, untracked or ignored files. " +
+		Try("It had none of your uncommitted or untracked files. " +
 			"Have the agent fix it, or commit without the check.")
 }
 

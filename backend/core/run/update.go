@@ -71,6 +71,19 @@ func (l *Ledger) Start() Base {
 	return l.start
 }
 
+// EarlierBases lists every base that the copy has stood on, but for the present one.
+func (l *Ledger) EarlierBases() (bases []Base) {
+	if l.UpdateID != "" {
+		bases = append(bases, l.start)
+	}
+	for _, step := range l.Steps {
+		if step.Cause == ByUpdate && step.Detail.Update != nil && step.ID != l.UpdateID {
+			bases = append(bases, step.Detail.Update.Base)
+		}
+	}
+	return bases
+}
+
 // BaseChanged reports whether the base holds other files than the copy started with.
 func (l *Ledger) BaseChanged() bool { return l.Base != l.Start().Tree }
 

@@ -20,10 +20,10 @@ type CommitDraft struct {
 	// Landed is the fact to journal, which lacks only its commit. Fill sets it.
 	Landed *run.Landed
 
-	review  *Review
-	updated bool                 // the copy has been updated from the user's folder
-	head    string               // the workspace's
-	landed  map[string]run.Delta // each path as it last went to the branch
+	review *Review
+	bases  []run.Base           // that the copy stood on before an update
+	head   string               // the workspace's
+	landed map[string]run.Delta // each path as it last went to the branch
 }
 
 // OpenBranch starts a draft for a new branch on the recorded HEAD, or for one that the conversation made.
@@ -40,7 +40,7 @@ func (r *Review) OpenBranch(ctx context.Context, ledger *run.Ledger, branch stri
 	if err != nil {
 		return nil, err
 	}
-	d := &CommitDraft{Draft: draft, review: r, updated: ledger.BaseChanged(), landed: map[string]run.Delta{}}
+	d := &CommitDraft{Draft: draft, review: r, bases: ledger.EarlierBases(), landed: map[string]run.Delta{}}
 	for _, i := range draft.Earlier {
 		for _, delta := range facts[i].Deltas {
 			d.landed[delta.Path] = delta
@@ -145,11 +145,14 @@ func (d *CommitDraft) Fill(ctx context.Context, s Selection, message func(paths 
 			fresh = append(fresh, delta)
 		}
 	}
-	// After an update, such a path may hold uncommitted work that the user has since discarded.
-	if !work.Partial && !d.updated {
+	// After an update, most such paths hold what the update brought.
+	if !work.Partial && len(d.bases) == 0 {
 		if err := d.addPassingPaths(work.Before); err != nil {
 			return err
 		}
+	}
+	if work.EarlierStarts, err = d.earlierStarts(deltas); err != nil {
+		return err
 	}
 	obstacles, err := d.Build(ctx, work)
 	switch {
@@ -187,6 +190,28 @@ func (d *CommitDraft) addPassingPaths(before git.WorkFiles) error {
 		}
 	}
 	return nil
+}
+
+// earlierStarts gives the user's versions of the changed files that an update has since replaced.
+func (d *CommitDraft) earlierStarts(deltas []run.Delta) (starts []git.Start, err error) {
+	if len(d.Commits) == 0 {
+		return nil, nil
+	}
+	f := d.review.files
+	for _, base := range d.bases {
+		start := git.Start{Head: base.Head, Files: git.WorkFiles{}}
+		for _, delta := range deltas {
+			was, err := f.lookup(base.Tree, delta.Path)
+			if err != nil {
+				return nil, err
+			}
+			if !sameContent(was, delta.Before) {
+				start.Files[delta.Path] = f.workFile(delta.Path, was)
+			}
+		}
+		starts = append(starts, start)
+	}
+	return starts, nil
 }
 
 func (f *Files) workFile(at string, c run.Content) git.WorkFile {

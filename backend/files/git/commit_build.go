@@ -20,11 +20,19 @@ type Work struct {
 	Before WorkFiles
 	// Landed is those of the chosen files that the branch has been given, as they were then.
 	Landed WorkFiles
+	// EarlierStarts are what the workspace stood on before Before, if it has been brought up to date.
+	EarlierStarts []Start
 	// Partial says that not all the changes were chosen.
 	Partial bool
 	// Commits are repeated first. What they leave is committed with the message that Message gives for its paths.
 	Commits []SourceCommit
 	Message func(paths []string) string
+}
+
+// Start is the user's commit, and some of their files, at one time.
+type Start struct {
+	Head  string
+	Files WorkFiles
 }
 
 // Obstacles say, for each path, why it cannot be committed.
@@ -66,6 +74,9 @@ func (d *Draft) Build(ctx context.Context, work Work) (Obstacles, error) {
 	}
 	final, err := d.writeTree(ctx, start, target)
 	if err != nil {
+		return nil, err
+	}
+	if err := b.deferOutdated(ctx, work.EarlierStarts); err != nil {
 		return nil, err
 	}
 	for i := range work.Commits {
@@ -139,6 +150,27 @@ func (b *builder) target(ctx context.Context) (entries, error) {
 	wanted, conflicts, err = b.merge(ctx, b.files, had, wanted)
 	b.obstacles.add(conflicts, "has been changed on the branch too")
 	return wanted, err
+}
+
+// deferOutdated keeps a file out of the repeated commits if it once had uncommitted work of the user's that Before
+// no longer shows. They may hold that work, and the last commit brings the file without it.
+func (b *builder) deferOutdated(ctx context.Context, starts []Start) error {
+	for _, start := range starts {
+		committed, err := b.git().listTree(ctx, start.Head, b.prefix)
+		if err != nil { // the commit is gone, so every file counts
+			committed = entries{}
+		}
+		had, err := b.hashFiles(ctx, start.Files, false, Obstacles{})
+		if err != nil {
+			return err
+		}
+		for name := range start.Files {
+			if entry, hashed := had[name]; !hashed || entry.id != committed[name].id {
+				delete(b.before, name)
+			}
+		}
+	}
+	return nil
 }
 
 // repeat adds a commit of the workspace, without the files that were not chosen and without the user's uncommitted
