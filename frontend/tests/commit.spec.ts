@@ -54,3 +54,32 @@ test("a commit keeps the agent's commits, shows why the check failed, and is add
   );
   expect(hecate.git("status", "--porcelain")).toBe("?? helper.sh\n");
 });
+
+test("cancelling the commit dialog stops the check, and makes no branch", async ({ page, hecate, model }) => {
+  hecate.commit();
+  model.script(shell("echo x > notes.md"), { say: "Ready." });
+  const check_command = '[ "$(git branch --show-current)" != slow ] || sleep 600';
+  await page.goto(
+    await hecate.startTask({
+      prompt: "Take notes",
+      workspace_mode: "persistent",
+      approval_mode: "auto",
+      check_command,
+    }),
+  );
+  await expectStatus(page, "Done");
+  await page.getByRole("button", { name: /^Changes/ }).click();
+  await button(page, "Commit…").click();
+  await field(page, "Branch").fill("slow");
+  await button(dialog(page), "Commit").click();
+  await expect(dialog(page)).toContainText("Running");
+  await button(dialog(page), "Cancel").click();
+
+  // A task commits one thing at a time, so this passes only once the first check has ended.
+  await button(page, "Commit…").click();
+  await expect(async () => {
+    await dialog(page).locator("button[type=submit]").click({ timeout: 1000 });
+    await expect(dialog(page)).toContainText("Committed 1 file");
+  }).toPass();
+  expect(hecate.git("branch", "--format=%(refname:short)")).toBe("hecate/take-notes\nmain\n");
+});

@@ -1,6 +1,6 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import { GitCommitHorizontal } from "lucide-react";
-import { useState } from "react";
+import { useEffect, useRef, useState } from "react";
 import { refresh } from "../../api/cache";
 import { api, data } from "../../api/client";
 import { Fault } from "../../api/fault";
@@ -45,18 +45,25 @@ function CommitForm({ task, path, selection, plan, onClose }: Props & { plan: Ap
   const [message, setMessage] = useState(plan.message);
   const [shape, setShape] = useState<"keep" | "single">(plan.commits.length > 0 ? "keep" : "single");
   const suggested = branch.trim() === plan.branch;
+  // Closing the dialog stops a check that is still running, and with it the commit.
+  const request = useRef<AbortController>(undefined);
+  useEffect(() => () => request.current?.abort(), []);
   const commit = useMutation({
-    mutationFn: (skips: Skips) =>
-      data(
+    mutationFn(skips: Skips) {
+      request.current = new AbortController();
+      return data(
         api.POST("/tasks/{id}/runs/{run_id}/changes/commit", {
           params: { path },
           body: { ...selection, ...skips, branch: branch.trim(), message: shape === "single" ? message : undefined },
+          signal: request.current.signal,
         }),
-      ),
+      );
+    },
     onSettled: () => refresh("changes"),
   });
   if (commit.data) return <Result done={commit.data} onClose={onClose} />;
   const checks = task.check_command && !commit.variables?.allow_unchecked;
+  const hooks = plan.hooks && !commit.variables?.skip_hooks;
   return (
     <Form onSubmit={() => !commit.isPending && commit.mutate({})}>
       {plan.problem && <Notice tone="warn" title={plan.problem} />}
@@ -85,7 +92,7 @@ function CommitForm({ task, path, selection, plan, onClose }: Props & { plan: Ap
           <Textarea required rows={4} value={message} onChange={(event) => setMessage(event.target.value)} />
         </Field>
       )}
-      {!commit.error && (checks || plan.hooks) && (
+      {!commit.error && (checks || hooks) && (
         <p role="status" className="text-xs text-soft">
           {checks && (
             <>
@@ -93,7 +100,7 @@ function CommitForm({ task, path, selection, plan, onClose }: Props & { plan: Ap
               <code>{task.check_command}</code> on a clean checkout of the commit.{" "}
             </>
           )}
-          {plan.hooks && "Your commit hooks run in the sandbox."}
+          {hooks && "Your commit hooks run in the sandbox."}
         </p>
       )}
       <Refusal error={commit.error} skip={(skips) => commit.mutate({ ...commit.variables, ...skips })} />
