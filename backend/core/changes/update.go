@@ -159,7 +159,7 @@ func (c *Changes) ConflictLines(ctx context.Context, r run.Run, path string) (Co
 	hunks := checkpoint.Hunks(text)
 	for i := range hunks {
 		for _, part := range []*string{&hunks[i].Before, &hunks[i].Agent, &hunks[i].Folder, &hunks[i].After} {
-			*part = secrets.Mask(*part)
+			*part = secrets.MaskClipped(*part)
 		}
 	}
 	return ConflictLines{hunks}, nil

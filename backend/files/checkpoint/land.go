@@ -10,6 +10,7 @@ import (
 
 	"hecate/backend/core/run"
 	"hecate/backend/files/git"
+	"hecate/backend/files/workspace"
 	"hecate/backend/platform/fault"
 	"hecate/backend/platform/fspath"
 )
@@ -118,10 +119,7 @@ func (r *Review) Apply(s Selection, journal func(*run.Landed) error) error {
 		return err
 	}
 	if len(p.conflicts) > 0 {
-		return conflictError(
-			p.conflicts,
-			"Update the copy from your folder and resolve the conflicts there, or apply the other files.",
-		)
+		return conflictError(p.conflicts, f.applyRemedy(p.conflicts))
 	}
 	if err := f.pin("", chosen); err != nil {
 		return err
@@ -129,6 +127,16 @@ func (r *Review) Apply(s Selection, journal func(*run.Landed) error) error {
 	return f.writeAtomically(target, Intent{Applies: r.applies}, deltas, func() error {
 		return journal(&run.Landed{Count: r.count(chosen), Deltas: chosen})
 	})
+}
+
+const reasonBothChanged = "has been changed in your folder too"
+
+// applyRemedy suggests an update only if that would bring one of the conflicts into the copy.
+func (f *Files) applyRemedy(conflicts []Conflict) string {
+	if slices.ContainsFunc(conflicts, func(c Conflict) bool { return c.Reason == reasonBothChanged }) {
+		return "Update the copy from your folder and resolve the conflicts there, or apply the other files."
+	}
+	return "Apply the other files, and take what you need of these from " + f.Workspace + "."
 }
 
 // planApply plans to merge one change into the user's folder.
@@ -146,8 +154,12 @@ func (p *writePlan) planApply(d run.Delta) error {
 		return err
 	case slices.ContainsFunc(p.store.Hidden, func(dir string) bool { return p.liesIn(d.Path, dir) }):
 		p.refuse(d.Path, "is in Hecate's own data")
+	case !clean && (!now.Covered() || p.tooLarge(now, d.Before)):
+		p.refuse(d.Path, "has been changed in your folder too, and is too large to merge or cannot be read")
+	case !clean && !d.Before.HasBytes() && workspace.LikelySecret(d.Path):
+		p.refuse(d.Path, "is in your folder too, and may hold secrets")
 	case !clean:
-		p.refuse(d.Path, "has been changed in your folder too")
+		p.refuse(d.Path, reasonBothChanged)
 	default:
 		p.add(d.Path, now, merged)
 	}

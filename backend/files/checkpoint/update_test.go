@@ -182,6 +182,9 @@ func TestAnUpdateBringsNoSecretsOrDependencies(t *testing.T) {
 	test.OK(t, r.update())
 	test.Equal(t, "the copy", r.user("find . -type f -o -type l | sort | xargs"), "./a ./c ./go.mod")
 	test.Equal(t, "behind", r.behind().Count, 0)
+
+	r.agent("echo K=agent > .env")
+	test.Has(t, fault.Of(r.apply()).Remedy, "take what you need of these from")
 }
 
 func TestAnUpdateThatCannotFinishChangesNothing(t *testing.T) {
