@@ -79,7 +79,8 @@ func (p *program) updateTask(ctx context.Context, link *host.Link, task run.Task
 	}
 	return fault.New(fault.Conflict, "Conflicts remain in %s.", run.FileCount(len(now.Conflicts))).
 		Try("Have the agent resolve them with `hecate run --continue %[1]s \"Resolve the conflicts\"`, "+
-			"take one side with `hecate tasks update %[1]s --keep agent` or `--keep folder`, or edit the files in %[2]s.",
+			"take one side with `hecate tasks update %[1]s --keep agent` or `--keep folder`, "+
+			"or edit the files in %[2]s.",
 			task.ID, latest.WorkspacePath)
 }
 

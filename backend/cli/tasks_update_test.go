@@ -71,7 +71,7 @@ func TestUpdateAtTheTerminalShowsConflictsMaskedAndTellsTheModel(t *testing.T) {
 	test.Lacks(t, shown.stdout+shown.stderr, secret)
 	test.Equal(t, "stale", c.changes().Check.Stale, true)
 	m.hecate("", "run", "--continue", id, "Go on.").wants(t, 0)
-	told := string(m.model.Latest().Body)
+	told := m.model.Latest().Body
 	test.Has(t, told, "merged the present state of their own folder", "It left conflicts in a")
 	test.Lacks(t, told, secret)
 

@@ -61,11 +61,13 @@ func (c *Changes) resolveIntent(ctx context.Context, intent checkpoint.Intent) e
 		return err
 	}
 	opening := "Hecate was interrupted while it applied the changes to your folder"
-	if intent.Rewind != nil && intent.Rewind.Cause == run.ByUpdate {
+	switch {
+	case intent.Rewind == nil:
+	case intent.Rewind.Cause == run.ByUpdate:
 		opening = "Hecate was interrupted while it updated the copy from your folder"
-	} else if intent.Rewind != nil && intent.Rewind.Cause == run.ByResolve {
+	case intent.Rewind.Cause == run.ByResolve:
 		opening = "Hecate was interrupted while it resolved a conflict"
-	} else if intent.Rewind != nil {
+	default:
 		opening = "Hecate was interrupted during a rewind"
 	}
 	err = c.checkpoints.Resolve(ctx, intent, recorded, func(back checkpoint.Rollback) error {

@@ -203,7 +203,8 @@ func (t target) planBase(h journal.History, options RewindOptions) error {
 	next, _ := h.Step(t.fact.Base.To)
 	partial := options.OnConflict == checkpoint.Skip || len(options.Leave) > 0
 	if next.Sequence > now.Sequence && partial && !options.Preview {
-		return fault.New(fault.Conflict, "This brings back an update from your folder, which cannot come back in part.").
+		return fault.New(fault.Conflict,
+			"This brings back an update from your folder, which cannot come back in part.").
 			Try("Leave no file out, and overwrite those that conflict.")
 	}
 	return nil

@@ -47,7 +47,8 @@ func unresolvedError(files []Unresolved) error {
 	for _, file := range files {
 		paths = append(paths, file.Path)
 	}
-	return fault.New(fault.Conflict, "Nothing was changed, since an update has left conflicts in %s.", snip.List(paths)).
+	return fault.New(fault.Conflict,
+		"Nothing was changed, since an update has left conflicts in %s.", snip.List(paths)).
 		Try("Have the agent resolve them, choose a side for each, edit the files, or undo the update.")
 }
 
@@ -199,7 +200,8 @@ func (f *Files) chooseSides(file Unresolved, sides []string) (run.Content, error
 			Try("Remove them in your editor, or have the agent do it.")
 	}
 	if len(sides) != len(conflicts) {
-		return file.now, fault.New(fault.Invalid, "%s needs %d sides, and got %d.", file.Path, len(conflicts), len(sides)).
+		return file.now, fault.New(fault.Invalid,
+			"%s needs %d sides, and got %d.", file.Path, len(conflicts), len(sides)).
 			Try("Give one side for each hunk.")
 	}
 	text := keepSides(lines, conflicts, sides)

@@ -65,7 +65,8 @@ func (r *Review) Update(
 
 func (r *Review) checkUpdatable(ledger *run.Ledger, reviewed string) error {
 	if ledger.Base == "" || r.incomplete != "" {
-		return fault.New(fault.Conflict, "The copy cannot be updated, since it is not wholly recorded. %s", r.incomplete).
+		return fault.New(fault.Conflict,
+			"The copy cannot be updated, since it is not wholly recorded. %s", r.incomplete).
 			Try("Apply the files that you need, and start a new task from your folder.")
 	}
 	if err := r.checkRevision(reviewed); err != nil {

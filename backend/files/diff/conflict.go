@@ -46,7 +46,8 @@ func MarkWhole(ours, theirs []byte) []byte {
 func markerSize(ours, theirs []byte) int {
 	taken := map[int]bool{}
 	for _, line := range slices.Concat(Lines(string(ours)), Lines(string(theirs))) {
-		if line = strings.TrimRight(line, "\r\n"); strings.Trim(line, "=") == "" {
+		line = strings.TrimRight(line, "\r\n")
+		if strings.Trim(line, "=") == "" {
 			taken[len(line)] = true
 		}
 	}
