@@ -302,3 +302,45 @@ func TestConfinedAgentsRaceUnderOneCeiling(t *testing.T) {
 		t.Errorf("the ledger has %d, and the race %d", spent, total)
 	}
 }
+
+func TestConfinedAgentsAskBeforeTheyObeyAProjectOrReadASecret(t *testing.T) {
+	reads := map[string]string{
+		"claude_code": `Read {"file_path":%q}`,
+		"gemini":      `read_file {"file_path":%q}`,
+		"qwen":        `read_file {"file_path":%q}`,
+		"opencode":    `read {"filePath":%q}`,
+		"codex":       `exec_command {"cmd":"cat %s"}`,
+	}
+	forEachVendor(t, func(t *testing.T, v vendor, s *site) {
+		write(t, s.folder+"/id_rsa", "PASSWORD=hunter2hunter2\n")
+		write(t, filepath.Join(s.folder, v.settings), strings.Repeat("{}", strings.Count(v.settings, ".json")))
+		s.script(
+			v,
+			fmt.Sprintf(reads[v.id], filepath.Join(s.folder, v.guidance)),
+			fmt.Sprintf(reads[v.id], s.folder+"/id_rsa"),
+		)
+		r := s.await(s.start(v, run.Spec{}), run.Awaiting)
+		test.Equal(t, "it has not started", s.lastRequest(v), "")
+		s.approve(r)
+		r = s.await(r, run.Awaiting)
+		review := served.Get[engine.Review](t, s.Client, "/tasks/"+r.TaskID+"/approvals/"+r.PendingApproval+"/review")
+		test.Has(t, fmt.Sprint(review.Calls[0].Subject, string(review.Calls[0].Arguments)), "id_rsa")
+		test.Equal(t, "the model has the secret", strings.Contains(s.lastRequest(v), "hunter2"), false)
+	})
+}
+
+func TestAChatWithCodexCanChangeItsWayOfPaying(t *testing.T) {
+	v := vendors[slices.IndexFunc(vendors, func(v vendor) bool { return v.id == "codex" })]
+	metered := &vendorModel{shell: "exec_command"}
+	server := httptest.NewServer(metered)
+	defer server.Close()
+	v.env += " PROVIDER_P_PRECONFIGURED=1 PROVIDER_P_MODELS=mock PROVIDER_P_BASE_URL=" + server.URL + "/v1"
+	c := startVendor(t, v, true)
+	c.send("Remember the word marmalade.")
+	c.awaitEndOrApproval(run.Completed)
+	test.Must(client.Call[any](t.Context(), c.Client, http.MethodPatch, c.path+"/settings",
+		map[string]string{"provider": "p", "model": "mock"}))
+	c.send("What was the word?")
+	c.awaitEndOrApproval(run.Completed)
+	metered.with(func() { test.Has(t, metered.last, "marmalade") })
+}

@@ -42,6 +42,8 @@ func configureClaude(l launch) settings {
 			"ask":  []string{"Bash", "Read", "Edit", "Write", "NotebookEdit", "WebFetch"},
 			"deny": []string{"Agent(isolation:worktree)"},
 		}
+		// It cannot ask about a command in a skill's text, and would fail the whole skill for one.
+		overrides["disableSkillShellExecution"] = true
 		options["strictMcpConfig"] = true
 		options["disallowedTools"] = []string{"EnterPlanMode", "EnterWorktree"} // the user chooses both in Hecate
 	}

@@ -55,6 +55,7 @@ func configureOpencode(l launch) settings {
 	}
 	if l.confined {
 		s.mode = "build"
+		permission["read"] = "ask"
 		permission["external_directory"] = "allow" // the sandbox decides
 		config["autoupdate"], config["snapshot"], config["share"] = false, false, "disabled"
 		// A project's plug-ins would run unasked. The switch takes its instructions and skills with them.
