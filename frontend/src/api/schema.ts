@@ -4152,7 +4152,11 @@ export interface components {
             config_options: components["schemas"]["AgentOption"][];
             /** Format: date-time */
             created_at?: string;
+            /** @description Its model calls go through Hecate. */
+            metered?: boolean;
             native_session_id?: string;
+            /** @description It replaces one that could not be loaded, so its first prompt says what has happened. */
+            needs_brief?: boolean;
             /** @description The agent may have acted on a prompt, so Hecate does not replace this session unasked. */
             prompted?: boolean;
             /** Format: int64 */
