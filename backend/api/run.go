@@ -127,7 +127,7 @@ func (a *API) runRoutes() {
 		route:   "POST " + runPath + "/recover",
 		id:      "recoverRun",
 		object:  "task_run",
-		summary: "Go on with a run whose process has gone, or whose wait for a usage limit is over; harmless for any other",
+		summary: "Go on with a run whose process has gone, or whose wait for a quota is over; harmless for any other",
 	}, func(ctx context.Context, r run.Run, _ *RunRef) (run.Run, error) {
 		if err := a.Engine.Recover(ctx, r.ID); err != nil {
 			return r, err

@@ -28,7 +28,8 @@ func (a *Adapters) CheckStart(ctx context.Context, task run.Task, choice run.Cho
 	}
 	switch {
 	case !task.Posture(nil, nil).Writable() && !a.Safety(g).Confined:
-		return fault.New(fault.Invalid, "%s runs outside the sandbox, so Hecate cannot keep it from changing files.", g.Name).
+		return fault.New(fault.Invalid,
+			"%s runs outside the sandbox, so Hecate cannot keep it from changing files.", g.Name).
 			Try("Choose ask mode, or confine it in Settings, under External agents.")
 	case !choice.Named() && (task.Budget > 0 || task.MaxModelCalls > 0):
 		return fault.New(fault.Invalid, "%s cannot take a ceiling with its own sign-in, since Hecate does not see "+

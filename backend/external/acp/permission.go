@@ -143,13 +143,14 @@ func (t *turn) request(c *toolCall, permission run.Permission, leavesWorkspace b
 		permission.ExpiresAt = time.Now().Add(timeout).UTC()
 	}
 	deed := cmp.Or(deeds[permission.ToolKind], "take a step")
-	if c.access != nil {
+	switch {
+	case c.access != nil:
 		deed = "reach outside its sandbox"
-	} else if c.name == settingsTool && c.ended {
+	case c.name == settingsTool && c.ended:
 		deed = "obey this project's settings for it, which can run programs and allow steps unasked"
-	} else if c.kind == sdk.ToolKindSwitchMode {
+	case c.kind == sdk.ToolKindSwitchMode:
 		deed = "change its mode"
-	} else if leavesWorkspace {
+	case leavesWorkspace:
 		deed += " outside the project's files"
 	}
 	id, reason := run.NewID("approval"), g.Name+" asks to "+deed+"."

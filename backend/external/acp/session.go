@@ -338,7 +338,8 @@ func (s *session) route(l *link, n notification) *turn {
 	case new(AgentSession).applyUpdate(n.Update) || (!s.record.Prompted && len(s.held) < maxHeld):
 		s.held = append(s.held, n)
 	case s.open && (n.Update.AgentMessageChunk != nil || n.Update.ToolCall != nil):
-		late := l.agent.Name + " went on after its last turn had ended. That is not shown, and what it asked was refused."
+		late := l.agent.Name +
+			" went on after its last turn had ended. That is not shown, and what it asked was refused."
 		if !slices.Contains(s.notices, late) {
 			s.notices = append(s.notices, late)
 		}

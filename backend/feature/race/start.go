@@ -52,7 +52,8 @@ func (n NewRace) check() error {
 	}
 	for i, e := range n.Contestants {
 		if e.Model == "" && (e.AgentID == "" || e.Provider != "") {
-			return fault.New(fault.Invalid, "Contestant %d must be a model, an external agent, or an agent on a model.", i+1).
+			return fault.New(fault.Invalid,
+				"Contestant %d must be a model, an external agent, or an agent on a model.", i+1).
 				Try("Give it provider and model, agent_id, or all three.")
 		}
 	}

@@ -3388,7 +3388,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Go on with a run whose process has gone, or whose wait for a usage limit is over; harmless for any other */
+        /** Go on with a run whose process has gone, or whose wait for a quota is over; harmless for any other */
         post: operations["recoverRun"];
         delete?: never;
         options?: never;
