@@ -72,6 +72,8 @@ func (t *turn) awaitConsent(ctx context.Context, p plan) (err error) {
 	}
 	c := unlisted(settingsTool, nil)
 	c.changes = files
+	t.awaitsConsent = true
+	defer func() { t.awaitsConsent = false }()
 	defer context.AfterFunc(ctx, t.stopAsking)()
 	if t.ask(ctx, c, run.Permission{Sandboxed: true, Options: onceOptions}).Status != run.Approved {
 		return fault.New(fault.Forbidden, "%s was not started, since it would obey the project's %s.",

@@ -42,7 +42,7 @@ func (t *turn) endStep(by *toolCall, goesOn bool) {
 func (t *turn) updateStep() {
 	running := slices.ContainsFunc(t.calls, func(c *toolCall) bool { return c.started && !c.ended && c.asking == 0 })
 	switch {
-	case t.ended, t.link.child == nil: // the second is a question that comes before the agent starts
+	case t.ended, t.awaitsConsent:
 	case t.open > 0 && !running:
 		t.endStep(nil, true)
 	default:

@@ -38,21 +38,22 @@ type turn struct {
 	unread         unread
 	stop           sdk.StopReason
 
-	turnMu    sync.Mutex
-	journal   *journal.Writer
-	ended     bool
-	spoke     bool // the agent has shown that it took the prompt up
-	rejected  bool // the last answer that it got was a no
-	open      int  // approvals
-	reply     reply
-	calls     []*toolCall
-	terminals map[string]*terminal
-	step      *checkpoint.Step             // nil while only approvals are under way
-	recorder  *checkpoint.Recorder         // set if the sandbox reports its writes
-	unguard   func() []checkpoint.Conflict // set in auto mode
-	staged    staging
-	granted   []string // what the agent is to be told that it may now do
-	final     *run.FinalAnswer
+	turnMu        sync.Mutex
+	journal       *journal.Writer
+	ended         bool
+	awaitsConsent bool // so the agent has not started
+	spoke         bool // the agent has shown that it took the prompt up
+	rejected      bool // the last answer that it got was a no
+	open          int  // approvals
+	reply         reply
+	calls         []*toolCall
+	terminals     map[string]*terminal
+	step          *checkpoint.Step             // nil while only approvals are under way
+	recorder      *checkpoint.Recorder         // set if the sandbox reports its writes
+	unguard       func() []checkpoint.Conflict // set in auto mode
+	staged        staging
+	granted       []string // what the agent is to be told that it may now do
+	final         *run.FinalAnswer
 }
 
 func (a *Adapters) newJournal(attempt agent.Attempt) *journal.Writer {

@@ -23,7 +23,7 @@ func TestAChatOrATaskTakesFromItsProjectOnlyWhatItLeavesOpen(t *testing.T) {
 		"[other in_place  small]":      {Repo: "/other", WorkspaceMode: run.InPlace, Model: "small"},
 		"[shop persistent  ]":          {Kind: run.Shell},
 		"[shop  mock coder]":           {WorkflowMode: run.WorkflowQA},
-		"[shop   ]":                    {Kind: run.ExternalAgent},
+		"[other persistent  ]":         {Kind: run.ExternalAgent, Repo: "/other"},
 	} {
 		spec.ProjectID = id
 		got := test.Must(r.FillTask(ctx, spec))
