@@ -108,8 +108,8 @@ tasks:
     cmds:
       - task: packages
         vars: { NEEDS: sandbox go-test browser }
-      # SQLite is translated C, in which checking every pointer only costs time. Vetting is left to lint.
-      - go test -race -vet=off -gcflags=modernc.org/...=-d=checkptr=0 ./...
+      # SQLite is translated C, in which checking every access only costs time. Vetting is left to lint.
+      - go test -race -vet=off -gcflags=modernc.org/...=-d=checkptr=0 -gcflags='modernc.org/sqlite/lib=-race=false -d=checkptr=0' ./...
 
   test:landlock:
     desc: Run the sandbox's tests again, under Landlock in place of bubblewrap (Linux)

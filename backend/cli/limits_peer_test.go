@@ -215,7 +215,10 @@ func (t limitCase) external(commands string) run.Run {
 
 // update is the command that sends one. It lies outside the folder, which the agent's checkpoints would copy.
 func (t limitCase) update(fields string) string {
-	return "tail -n 1 " + script(t.TempDir(), "update",
+	dir := t.TempDir()
+	test.Must(post[run.SandboxGrant](t.server, "/grants",
+		run.GrantSpec{Folder: t.folder, Access: run.Access{Kind: run.GrantPath, Target: dir}}))
+	return "tail -n 1 " + script(dir, "update",
 		`{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":{`+fields+`}}}`)
 }
 

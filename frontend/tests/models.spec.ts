@@ -78,7 +78,7 @@ test("one of hundreds of models is found, tested and priced", async ({ page, hec
   await expect(page.getByText("No prices of your own")).toBeVisible();
 
   await expect(page.getByText(/\d+ models, built in/)).toBeVisible();
-  await field(page, "Refresh it daily").uncheck();
+  await field(page, "Refresh it daily").click();
   await expect.poll(() => hecate.call("GET", "/settings")).toMatchObject({ offline_prices: true });
 });
 
