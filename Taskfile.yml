@@ -96,11 +96,16 @@ tasks:
       - task: packages
         vars: { NEEDS: sandbox window go-test browser screen }
       - task: test:go
-      - task: test:landlock
+      - task: test:landlock:building
       - task: test:limits
       - task: test:frontend
       - task: test:browser
       - task: test:window
+
+  # Those tests mostly wait, and the ones after them need both programs.
+  test:landlock:building:
+    internal: true
+    deps: [test:landlock, build]
 
   test:go:
     desc: Run the Go tests under the race detector
